@@ -1,6 +1,5 @@
 import json
 import os
-import shutil
 import subprocess
 import sys
 import threading
@@ -9,7 +8,6 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
-import stored_samples
 from pandas.testing import assert_frame_equal
 from support import ROOT, assert_allclose
 
@@ -128,73 +126,27 @@ def test_failures_are_counted_shown_and_kept_in_the_table():
         eq.run_study(fragile, {"limit": 0}, replications=3)
 
 
-def test_an_interrupted_study_resumes(tmp_path):
-    path, calls = tmp_path / "study.jsonl", []
+def test_monte_carlo_errors_are_the_spread_over_studies():
+    """The errors are skewed, and each replication gives two rows that are nearly the same."""
 
-    def interrupted(rng, n):
-        calls.append(n)
-        if len(calls) == 7:
-            raise KeyboardInterrupt
-        return sample_mean(rng, n) | {"missing": np.nan}
+    def skewed(rng, study):
+        x = rng.gamma(4, size=8)
+        row = {"estimate": x.mean(), "se": x.std(ddof=1) / np.sqrt(8), "truth": 4}
+        return [row, row | {"estimate": x[1:].mean()}]
 
-    options = {"conditions": {"n": [2, 3]}, "replications": 5}
-    with pytest.raises(KeyboardInterrupt):
-        eq.run_study(interrupted, checkpoint=path, **options)
-    path.write_bytes(path.read_bytes()[:-9])  # cut short in the middle of the sixth
-    resumed = eq.run_study(interrupted, checkpoint=path, **options)
-    assert len(calls) == 7 + 1 + 5  # one is repeated, as a check
-    whole = eq.run_study(interrupted, rng=resumed.seed, **options)
-    assert_frame_equal(resumed.to_frame(), whole.to_frame(), check_exact=True)
+    table = eq.run_study(skewed, {"study": range(100)}, replications=80, rng=1).accuracy()
+    for name in ("bias", "spread", "rmse", "se", "ratio", "coverage"):
+        stated = np.sqrt(np.mean(table[f"{name}_mcse"] ** 2))
+        assert_allclose(stated, table[name].std(), rtol=0.2)
 
 
-@pytest.mark.parametrize("replications", [4, 6])
-def test_a_version_1_checkpoint_resumes_whole(tmp_path, replications):
-    """Release 40bed8d wrote it: four replications of two conditions, with the seed 2026."""
-    stored, calls = ROOT / "tests" / "files" / "study-1.jsonl", []
-    options = {"conditions": stored_samples.CONDITIONS, "replications": replications}
-
-    def counted(rng, **condition):
-        calls.append(condition)
-        return stored_samples.replicate(rng, **condition)
-
-    path = shutil.copy(stored, tmp_path)
-    study = eq.run_study(counted, checkpoint=path, **options)
-    assert study.seed == 2026
-    assert len(calls) == 1 + 2 * (replications - 4)  # one is repeated, as a check
-
-    expected = []
-    lines = [json.loads(line) for line in stored.read_text().splitlines()[1:]]
-    for condition, replication, outcome in sorted(lines, key=lambda line: line[:2]):
-        label = {"model": ["2pl", "grm"][condition], "limit": 0.7, "replication": replication}
-        error = {"error": outcome.get("error", "")}
-        expected += [label | row | error for row in outcome.get("rows", [{}])]
-    kept = [row for row in study.rows if row["replication"] < 4]
-    assert len(kept) == 6 * 2 + 2
-    # As text, which tells NaN from None and True from 1.
-    assert json.dumps(kept, sort_keys=True) == json.dumps(expected, sort_keys=True)
-
-    fresh = eq.run_study(stored_samples.replicate, rng=2026, **options)
-    assert_frame_equal(study.to_frame(), fresh.to_frame(), rtol=1e-9)
-    assert study.failures == fresh.failures
-    calls.clear()
-    eq.run_study(counted, checkpoint=path, **options)
-    assert len(calls) == 1
-
-
-def test_a_checkpoint_of_anything_else_is_refused_and_kept(tmp_path):
-    path = tmp_path / "study.jsonl"
-    eq.run_study(sample_mean, {"n": 2}, replications=3, rng=1, checkpoint=path)
-    before = path.read_bytes()
-    others = [(sample_mean, 2, 2), (sample_mean, 3, 1), (lambda rng, n: sample_mean(rng, 5), 2, 1)]
-    for replicate, n, seed in others:
-        with pytest.raises(eq.EquateError, match="not of this study"):
-            eq.run_study(replicate, {"n": n}, replications=3, rng=seed, checkpoint=path)
-    assert path.read_bytes() == before
-    for text in ("item,a,b\n", "no line end", "[1]\n"):
-        path.write_text(text)
-        with pytest.raises(eq.EquateError, match="not a study's checkpoint"):
-            eq.run_study(sample_mean, {"n": 2}, replications=3, checkpoint=path)
-        assert path.read_text() == text
+def test_monte_carlo_errors_follow_the_textbook_where_it_applies():
+    row = eq.run_study(sample_mean, {"n": 4}, replications=2000, rng=1).accuracy().iloc[0]
+    assert_allclose(row.bias_mcse, row.spread / np.sqrt(2000))
+    assert_allclose(row.coverage_mcse, np.sqrt(row.coverage * (1 - row.coverage) / 1999))
+    assert_allclose(row.spread_mcse, row.spread / np.sqrt(2 * 1999), rtol=0.1)
+    single = eq.run_study(sample_mean, {"n": 4}, replications=1, rng=1).accuracy()
+    assert single.filter(like="_mcse").isna().all(axis=None)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor
@@ -17,7 +16,8 @@ import numpy as np
 from ...core.errors import EquateError, listing
 from ...core.results import plain
 from ...estimation.progress import progress_bar
-from .checkpoint import Checkpoint, Outcome
+from .checkpoint import Checkpoint, Outcome, Task
+from .identity import identity
 from .responses import count, generator
 from .study import Study
 
@@ -52,9 +52,11 @@ def run_study(
         The number of joblib workers. ``joblib.parallel_config`` sets the back end.
     checkpoint
         A file that keeps each replication as it ends. The same call then resumes, and one with
-        more replications extends the study.
+        more replications extends the study. Failures are tried again. So is every replication
+        that other code made, and the file is refused if a result has changed.
     progress
-        Whether to show a bar on standard error. By default it appears after two seconds.
+        Whether to show a bar on standard error. By default it appears after two seconds, in a
+        terminal or a notebook.
 
     Examples
     --------
@@ -76,25 +78,31 @@ def run_study(
     if rng is None and saved and saved.settings:
         drawn = saved.settings["seed"]
     seed = int(rng) if isinstance(rng, int | np.integer) else drawn
-    settings, done = {"seed": seed, "conditions": plain(cells)}, {}
-    if saved:
-        _require_same_study(
-            saved, settings, lambda task: _run(replicate, cells[task[0]], seed, task)
-        )
-        saved.begin(settings)
-        done = dict(saved.outcomes)
+
+    def run(todo: list[Task], keep: Callable[[Task, Outcome], None], bar: Any) -> None:
+        with bar, _threads().limit(limits=1), _explaining_lost_workers():
+            jobs = (delayed(_run)(replicate, cells[task[0]], seed, task) for task in todo)
+            for task, outcome in Parallel(n_jobs, return_as="generator_unordered")(jobs):
+                keep(task, outcome)
+                bar.update()
 
     # Conditions take turns, so that an unfinished study holds some of each.
     tasks = [(c, r) for r in range(replications) for c in range(len(cells))]
-    todo = [task for task in tasks if task not in done]
-    bar = progress_bar("Replications", progress, total=len(tasks), initial=len(tasks) - len(todo))
-    with bar, _threads().limit(limits=1), _explaining_lost_workers():
-        jobs = (delayed(_run)(replicate, cells[task[0]], seed, task) for task in todo)
-        for task, outcome in Parallel(n_jobs, return_as="generator_unordered")(jobs):
-            done[task] = outcome
-            if saved:
-                saved.add(task, outcome)
-            bar.update()
+    done: dict[Task, Outcome] = {}
+    if saved:
+        saved.begin({"seed": seed, "conditions": plain(cells)}, identity(replicate))
+        if doubtful := saved.doubtful(tasks):
+            bar = progress_bar("Checking saved replications", progress, total=len(doubtful))
+            run(doubtful, saved.confirm, bar)
+        done = saved.sound(tasks)
+
+    def keep(task: Task, outcome: Outcome) -> None:
+        done[task] = outcome
+        if saved:
+            saved.add(task, outcome)
+
+    bar = progress_bar("Replications", progress, total=len(tasks), initial=len(done))
+    run([task for task in tasks if task not in done], keep, bar)
 
     rows, failures = [], []
     for c, r in sorted(tasks):
@@ -152,8 +160,8 @@ def _row(row: Any, what: str, taken: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _run(
-    replicate: Callable[..., Any], condition: dict[str, Any], seed: int, task: tuple[int, int]
-) -> tuple[tuple[int, int], Outcome]:
+    replicate: Callable[..., Any], condition: dict[str, Any], seed: int, task: Task
+) -> tuple[Task, Outcome]:
     rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=task))
     try:
         # The last bits of a matrix product depend on how many threads share it.
@@ -163,28 +171,3 @@ def _run(
         return task, {"rows": [_row(row, "The result", condition) for row in rows]}
     except Exception as error:
         return task, {"error": f"{type(error).__name__}: {error}"}
-
-
-def _require_same_study(saved: Checkpoint, settings: dict[str, Any], run: Any) -> None:
-    """Repeat one saved replication, which shows any change in the code or in its data."""
-    if saved.settings not in (None, settings):
-        change = "has another seed or other conditions"
-    else:
-        tasks = sorted(saved.outcomes, key=lambda task: ("error" in saved.outcomes[task], task))
-        if not tasks or _agree(run(tasks[0])[1], saved.outcomes[tasks[0]]):
-            return
-        change = "holds a replication that now gives another result"
-    raise EquateError(
-        f"The checkpoint {saved.path} {change}, so it is not of this study. "
-        "Name another file, or delete it to start again."
-    )
-
-
-def _agree(new: Any, old: Any) -> bool:
-    if isinstance(new, float) and isinstance(old, float):
-        return math.isclose(new, old, rel_tol=1e-6, abs_tol=1e-9) or repr(new) == repr(old)
-    if isinstance(new, dict) and isinstance(old, dict):
-        return new.keys() == old.keys() and all(_agree(new[name], old[name]) for name in new)
-    if isinstance(new, list) and isinstance(old, list):
-        return len(new) == len(old) and all(map(_agree, new, old))
-    return bool(new == old)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -50,8 +50,11 @@ class Study(Result):
         names = dict.fromkeys(name for row in self.rows for name in row if name != "error")
         return {name: [row.get(name) for row in self.rows] for name in (*names, "error")}
 
-    def groups(self) -> list[tuple[dict[str, Any], dict[str, Array]]]:
-        """The numbers of the sound rows, split by condition and by any text that the rows hold."""
+    def groups(self, *also: str) -> list[tuple[dict[str, Any], dict[str, Array]]]:
+        """The numbers of the sound rows, split by condition and by any text that the rows hold.
+
+        ``also`` may name ``"replication"``, which is otherwise left out.
+        """
         columns = {n: c for n, c in self.columns().items() if n not in ("replication", "error")}
         labels = [
             name
@@ -62,7 +65,7 @@ class Study(Result):
         for row in self.rows:
             if not row["error"]:
                 members.setdefault(tuple(map(row.get, labels)), []).append(row)
-        measures = [name for name in columns if name not in labels]
+        measures = [name for name in columns if name not in labels] + list(also)
         return [
             (
                 dict(zip(labels, key, strict=True)),
@@ -81,22 +84,20 @@ class Study(Result):
         """Bias, spread and coverage, for rows that hold ``estimate``, ``truth`` and maybe ``se``.
 
         ``ratio`` is the root mean square of the stated standard errors over the observed spread,
-        and ``coverage`` is the share of the 95% normal intervals that hold the truth.
+        and ``coverage`` is the share of the 95% normal intervals that hold the truth. The columns
+        that end in ``_mcse`` are their Monte Carlo standard errors.
         """
         import pandas as pd
 
         table = []
-        for label, values in self.groups():
+        for label, values in self.groups("replication"):
             if lacking := [name for name in ("estimate", "truth") if name not in values]:
                 raise EquateError(f"accuracy needs the numbers {listing(lacking)} in each row.")
-            error = values["estimate"] - values["truth"]
-            row = {"used": len(error), "failed": self._failed(label), "bias": error.mean()}
-            row |= {"spread": (spread := _spread(error)), "rmse": np.sqrt(np.mean(error**2))}
-            if "se" in values:
-                se = float(np.sqrt(np.mean(values["se"] ** 2)))
-                covered = np.mean(np.abs(error) <= NORMAL_95 * values["se"])
-                row |= {"se": se, "ratio": se / spread if spread else np.nan}
-                row["coverage"] = np.nan if np.isnan(se) else covered
+            measures = _measures(values["estimate"] - values["truth"], values.get("se"))
+            row: dict[str, Any] = {"used": len(values["truth"]), "failed": self._failed(label)}
+            row |= {name: measure.value for name, measure in measures.items()}
+            for name, measure in measures.items():
+                row[f"{name}_mcse"] = _monte_carlo_error(measure, values["replication"])
             table.append(label | row)
         return pd.DataFrame(table)
 
@@ -129,3 +130,37 @@ class Study(Result):
 
 def _spread(values: Array) -> float:
     return float(values.std(ddof=1)) if len(values) > 1 and np.isfinite(values).all() else np.nan
+
+
+class _Measure(NamedTuple):
+    value: float
+    influence: Array
+    """To first order, the value moves as the mean of these, which are one a row."""
+
+
+@np.errstate(all="ignore")  # what has no value is NaN
+def _measures(error: Array, se: Array | None) -> dict[str, _Measure]:
+    def root(value: float, squares: Array) -> _Measure:
+        return _Measure(value, squares / (2 * value) if value else squares)
+
+    spread = root(_spread(error), (error - error.mean()) ** 2)
+    found = {"bias": _Measure(error.mean(), error), "spread": spread}
+    found["rmse"] = root(np.sqrt(np.mean(error**2)), error**2)
+    if se is not None:
+        found["se"] = stated = root(np.sqrt(np.mean(se**2)), se**2)
+        ratio = stated.value / spread.value if spread.value else np.nan
+        found["ratio"] = _Measure(
+            ratio, (stated.influence - ratio * spread.influence) / spread.value
+        )
+        covered = np.where(np.isnan(se), np.nan, np.abs(error) <= NORMAL_95 * se)
+        found["coverage"] = _Measure(covered.mean(), covered)
+    return found
+
+
+def _monte_carlo_error(measure: _Measure, replication: Array) -> float:
+    """By the delta method. Replications are independent, but the rows of one need not be."""
+    if not np.isfinite(measure.influence).all():
+        return np.nan
+    which = np.unique(replication, return_inverse=True)[1]
+    sums = np.bincount(which, measure.influence - measure.influence.mean())
+    return _spread(sums) * np.sqrt(len(sums)) / len(replication)
