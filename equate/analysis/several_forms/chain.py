@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from ...core._kernels import composition
-from ...core.arrays import Array
 from ...core.errors import EquateError, listing
 from ...core.forms import Form
 from ...core.link import Link
 from ...core.linking.methods import choose_method
 from ..pairing import checked_link
 from ..two_forms import with_loss
+from .joint_errors import JointErrors
 from .network import (
     LinkedForms,
     Placement,
@@ -132,19 +132,20 @@ def composed(
     A form in the middle is old in one link and new in the next. Its two Jacobians are added
     before its covariance is applied, so the errors that it passes to both can cancel.
     """
+    response = np.zeros((2 * len(forms),) * 2)  # the sources are the links' own constants
+    errors = JointErrors(forms, response)
 
-    def place(at: int, path: tuple[Form, ...], constants: Any, jacobians: list[Array]) -> Placement:
-        slope, intercept = constants
-        return Placement(path, slope, intercept, jacobians, (ids[at], ids[base]), settings)
+    def place(path: tuple[int, ...], slope: float, intercept: float) -> Placement:
+        involved, anchors = tuple(forms[at] for at in path), (ids[path[0]], ids[base])
+        return Placement(involved, slope, intercept, path, errors, anchors, settings)
 
-    no_error = np.zeros((2, len(forms[base].parameters)))
-    placed = {base: place(base, (forms[base],), (1.0, 0.0), [no_error])}
-    for step in walk([(far, near) for far, (near, _) in steps.items()], base):
-        (_, link), rest = steps[step.far], placed[step.near]
+    placed = {base: place((base,), 1.0, 0.0)}
+    for _, near, far, _ in walk([(far, near) for far, (near, _) in steps.items()], base):
+        (_, link), rest, own = steps[far], placed[near], [2 * far, 2 * far + 1]
         both = composition(link.slope, link.intercept, rest.slope, rest.intercept)
-        in_link, in_rest = np.array([both.in_first, both.in_second])
-        in_new, in_old = (in_link @ jacobian for jacobian in link.jacobians)
-        in_near, *in_others = (in_rest @ jacobian for jacobian in rest.jacobians)
-        path, jacobians = (forms[step.far], *rest.forms), [in_new, in_old + in_near, *in_others]
-        placed[step.far] = place(step.far, path, both.constants, jacobians)
+        response[own] = np.array(both.in_second) @ response[2 * near : 2 * near + 2]
+        response[np.ix_(own, own)] = both.in_first
+        for at, jacobian in zip((far, near), link.jacobians, strict=True):
+            errors.add(at, own, jacobian)
+        placed[far] = place((far, *rest.places), *both.constants)
     return tuple(placed[at] for at in range(len(forms)))

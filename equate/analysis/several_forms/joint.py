@@ -18,6 +18,7 @@ from ...core.linking.criterion import Criterion
 from ...core.linking.methods import METHODS, Method, choose_method
 from ..pairing import refuse_mispairing
 from ..two_forms import with_loss
+from .joint_errors import JointErrors
 from .network import (
     LinkedForms,
     Placement,
@@ -29,6 +30,7 @@ from .network import (
 )
 from .walk import walk
 
+MAX_PAIRS = 10_000
 _MOST_STEPS = 200
 _TOLERANCE = 1e-5
 
@@ -85,20 +87,18 @@ def link_forms(
     start, free = _start(pairs, len(forms), base, estimator)
     point, hessian = _minimise(pairs, start, free)
 
-    cross = [np.zeros((len(point), len(form.parameters))) for form in forms]
+    # By the implicit function theorem. The sources are the criterion's gradient.
+    errors = JointErrors(forms, -free @ np.linalg.solve(hessian, free.T))
     for pair in pairs:
         constants, jacobian, _ = pair.link_at(point)
         in_forms = pair.criterion.cross_derivatives(*constants)
         for place, in_form in zip((pair.new, pair.old), in_forms, strict=True):
-            cross[place][pair.slots] += pair.criterion.pair_weight() * jacobian.T @ in_form
-    response = -free @ np.linalg.solve(hessian, free.T)  # the implicit function theorem
-    ids, placements = shared_ids(forms), []
+            errors.add(place, pair.slots, pair.criterion.pair_weight() * jacobian.T @ in_form)
+    ids, placements, depends_on = shared_ids(forms), [], _depends_on(pairs, len(forms), base)
     settings = {"linking": "joint", **estimator.keywords(), "exclude": exclude}
     for place, (S, I) in enumerate(point.reshape(-1, 2).tolist()):
-        order = _depends_on(pairs, place, base)
-        jacobians = [response[2 * place : 2 * place + 2] @ cross[k] for k in order]
-        involved = tuple(forms[k] for k in order)
-        placements.append(Placement(involved, S, I, jacobians, (ids[place], ids[base]), settings))
+        involved, anchors = tuple(forms[k] for k in depends_on[place]), (ids[place], ids[base])
+        placements.append(Placement(involved, S, I, depends_on[place], errors, anchors, settings))
     count = "1 pair" if len(pairs) == 1 else f"{len(pairs)} pairs"
     return LinkedForms(tuple(placements), f"{estimator}, over {count} of forms at once")
 
@@ -106,6 +106,11 @@ def link_forms(
 def _pairs(forms: list[Form], base: int, estimator: Method, exclude: list[str]) -> list[_Pair]:
     ids = [set(form.items).difference(exclude) for form in forms]
     edges = [(a, b) for a, b in combinations(range(len(forms)), 2) if ids[a] & ids[b]]
+    if len(edges) > MAX_PAIRS:
+        raise EquateError(
+            f"{len(edges):,} pairs of forms have common items, and the limit is {MAX_PAIRS:,}. "
+            "Use chain or chain_links."
+        )
     distances = {base: 0} | {step.far: step.depth for step in walk(edges, base)}
     if apart := [name for k, name in enumerate(names_of(forms)) if k not in distances]:
         raise EquateError(
@@ -120,12 +125,15 @@ def _pairs(forms: list[Form], base: int, estimator: Method, exclude: list[str]) 
     return pairs
 
 
-def _depends_on(pairs: Sequence[_Pair], place: int, base: int) -> list[int]:
-    """The form, those that it reaches without passing through the base, and the base."""
-    if place == base:
-        return [base]
+def _depends_on(pairs: Sequence[_Pair], count: int, base: int) -> dict[int, tuple[int, ...]]:
+    """For each form: itself, those that it reaches without passing the base, and the base."""
     edges = [(pair.new, pair.old) for pair in pairs if base not in (pair.new, pair.old)]
-    return [place, *(step.far for step in walk(edges, place)), base]
+    found: dict[int, tuple[int, ...]] = {base: (base,)}
+    for first in range(count):
+        if first not in found:
+            branch = sorted([first, *(step.far for step in walk(edges, first))])
+            found |= {k: (k, *branch[:at], *branch[at + 1 :], base) for at, k in enumerate(branch)}
+    return found
 
 
 def _start(pairs: list[_Pair], count: int, base: int, estimator: Method) -> tuple[Array, Array]:

@@ -19,10 +19,11 @@ from ...core.linking.anchors import Anchors
 from ...core.linking.methods import choose_method
 from ...core.linking.transformation import Transformation
 from ...core.results import Columns, Result, Summary
-from ...core.uncertainty import covariance_of, notes_on_constants
+from ...core.uncertainty import have_covariances, notes_on_constants
 from ...readers.anchors import find_anchors
 from ..tables import Link as PublicLink
 from ..tables import observed_score, true_score
+from .joint_errors import JointErrors
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,7 +36,9 @@ _NUMBERS = ("slope", "intercept", "se_slope", "se_intercept")
 class Placement(Transformation):
     """One form on the base scale: ``theta_base = slope * theta_form + intercept``."""
 
-    derivatives: list[Array]
+    places: tuple[int, ...]
+    """The place of each of ``forms`` among all the linked forms."""
+    errors: JointErrors
     anchor_ids: tuple[frozenset[str], frozenset[str]]
     """The items that tie the new form, and the base form, to any other."""
     keywords: dict[str, Any]
@@ -44,9 +47,16 @@ class Placement(Transformation):
     true_score = true_score
     observed_score = observed_score
 
-    @property
+    @cached_property
     def jacobians(self) -> list[Array]:
-        return self.derivatives
+        return [self.errors.jacobian(self.places[0], place) for place in self.places]
+
+    @cached_property
+    def covariance(self) -> Array:
+        """The 2 by 2 covariance of the slope and the intercept; NaN if a form has none."""
+        if not have_covariances(self.forms):
+            return frozen(np.full((2, 2), np.nan))
+        return frozen(self.errors.covariance[self.places[0], :2, self.places[0], :2])
 
     @property
     def common_ids(self) -> tuple[Iterable[str], Iterable[str]]:
@@ -82,30 +92,30 @@ class Growth(NamedTuple):
 class _Moments(NamedTuple):
     mean: float
     sd: float
-    forms: list[Form]
-    jacobians: list[Array]
+    place: int
+    jacobian: Array
+    """Of the mean and the SD, in S, I and the population's own mean and SD."""
 
 
 def _on_base(placed: Placement) -> _Moments:
     """A population that was estimated has an error of its own, beside that of the constants."""
     group, S = placed.new.assumed_population(), placed.slope
     mean, sd = (np.nan, np.nan) if group.source else (group.mean, group.sd)
-    in_constants = np.array([[mean, 1], [sd, 0]])
-    in_own = np.hstack([np.zeros((2, len(placed.new.parameters))), S * np.eye(2)])
-    jacobians = [in_own, *(in_constants @ jacobian for jacobian in placed.jacobians)]
-    return _Moments(S * mean + placed.intercept, S * sd, [placed.new, *placed.forms], jacobians)
+    jacobian = np.array([[mean, 1, S, 0], [sd, 0, 0, S]])
+    if np.isnan(placed.covariance).any():
+        jacobian[:] = np.nan
+    return _Moments(S * mean + placed.intercept, S * sd, placed.places[0], jacobian)
 
 
-def _effect_size(before: _Moments, after: _Moments) -> tuple[float, float]:
+def _effect_size(before: _Moments, after: _Moments, errors: JointErrors) -> tuple[float, float]:
     """Yen's (1986): the gain over the root mean square of the two SDs. Then its standard error."""
     pooled = np.sqrt((before.sd**2 + after.sd**2) / 2)
     size = (after.mean - before.mean) / pooled
-    jacobians = [
-        np.array([[sign, -size * side.sd / (2 * pooled)]]) @ jacobian / pooled
+    gradients = [
+        (side.place, [sign, -size * side.sd / (2 * pooled)] @ side.jacobian / pooled)
         for sign, side in ((-1, before), (1, after))
-        for jacobian in side.jacobians
     ]
-    variance = covariance_of(before.forms + after.forms, jacobians)[0, 0]
+    variance = sum(g @ errors.covariance[j, :, k] @ h for j, g in gradients for k, h in gradients)
     return size, np.sqrt(np.maximum(variance, 0))
 
 
@@ -156,7 +166,8 @@ class LinkedForms(Result):
     @cached_property
     def growth(self) -> Growth:
         groups = [_on_base(placed) for placed in self]
-        sizes = [(np.nan, np.nan), *(_effect_size(*pair) for pair in pairwise(groups))]
+        errors = self.placements[0].errors
+        sizes = [(np.nan, np.nan), *(_effect_size(*pair, errors) for pair in pairwise(groups))]
         moments = [(group.mean, group.sd) for group in groups]
         return Growth(*frozen(np.hstack([moments, sizes])).T)
 
@@ -232,14 +243,16 @@ def gathered(forms: Any, base: Form) -> tuple[list[Form], int]:
     if isinstance(forms, str | Mapping) or not np.iterable(forms):
         raise EquateError("forms must be a list of forms.")
     found: list[Form] = []
+    twins: dict[str, Form] = {}
     for form in forms:
         require_forms(**{"Each of the forms": form})
         if len(found) == MAX_FORMS:
             raise EquateError(f"At most {MAX_FORMS} forms can be linked together.")
-        if (twin := place_of(form, found)) is not None:
+        if twin := twins.get(form.digest):
             raise EquateError(
-                f"{found[twin].name} and {form.name} hold the same estimates. Give each form once."
+                f"{twin.name} and {form.name} hold the same estimates. Give each form once."
             )
+        twins[form.digest] = form
         found.append(form)
     require_forms(to=base)
     if (place := place_of(base, found)) is None:
