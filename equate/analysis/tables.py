@@ -1,4 +1,4 @@
-"""The public link: the core's, with its conversion tables."""
+"""The public link: the core's, with its conversion tables and a check of what it is applied to."""
 
 from __future__ import annotations
 
@@ -9,11 +9,13 @@ import numpy as np
 
 from ..core import link as core
 from ..core.arrays import frozen
+from ..core.errors import EquateError
+from ..core.forms import Form, require_forms
 from ..core.linking.transformation import Transformation
 from ..core.scoring.observed_score import ObservedScoreEquating
 from ..core.scoring.table import ScoreTable
 from ..core.scoring.true_score import TrueScoreEquating
-from ..core.uncertainty import have_covariances, standard_errors
+from ..core.uncertainty import have_covariances, in_runs, standard_errors
 
 
 def true_score(
@@ -45,9 +47,11 @@ def true_score(
     se = np.full(len(table.score), np.nan)
     if have_covariances(link.forms):
         in_constants = np.column_stack([theta, np.ones(len(theta))])
-        in_new = -link.slope * X.gradient(theta) / X.slope(theta)
-        jacobians = [in_new, *(in_constants @ jacobian for jacobian in link.jacobians)]
-        se[equating.solved] = standard_errors([link.new, *link.forms], jacobians)
+        solved, forms = np.flatnonzero(equating.solved), [link.new, *link.forms]
+        for rows in in_runs(len(theta), forms):
+            in_new = -link.slope * X.gradient(theta[rows]) / X.slope(theta[rows])
+            jacobians = [in_new, *(in_constants[rows] @ jacobian for jacobian in link.jacobians)]
+            se[solved[rows]] = standard_errors(forms, jacobians)
     middle = X(np.clip(equating.reach, *X.ends)).mean()
     beyond = np.where(equating.metric.raw < middle, -np.inf, np.inf)
     exact, reported = scale.report_abilities(np.where(equating.solved, table.theta, beyond))
@@ -95,8 +99,38 @@ def observed_score(
     return found.table()
 
 
+def apply(link: Transformation, form: Form | None = None) -> Form:
+    """Put the new form, or another on its scale, on the old scale.
+
+    Its population and its covariance follow it, and it gains the error of the constants.
+    """
+    form = link.new if form is None else form
+    require_forms(form=form)
+    _require_new_scale(link, form)
+    return Transformation.apply(link, form)
+
+
+def _require_new_scale(link: Transformation, form: Form) -> None:
+    """An item that the form shares with the new one must have the same estimates."""
+
+    def agrees_with(other: Form) -> list[bool]:
+        pairs = [(form.item(id), other.item(id)) for id in form.items if id in other.places]
+        return [x.layout is y.layout and np.allclose(x.values, y.values, 0, 0.01) for x, y in pairs]
+
+    if form.digest == link.new.digest:
+        return
+    with_new = agrees_with(link.new)
+    is_other = not all(with_new) if with_new else any(agrees_with(link.old))
+    if is_other or form.linked_to == link.old.digest != link.new.linked_to:
+        raise EquateError(
+            f"{form.name} is not on the scale of {link.new.name}: it is already linked, or "
+            "comes from another calibration. To move it anyway, use its rescaled()."
+        )
+
+
 class Link(core.Link):
     """The result of :func:`link`: ``theta_old = slope * theta_new + intercept``."""
 
+    apply = apply
     true_score = true_score
     observed_score = observed_score

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy
 
-from equate.core.arrays import first, join, logistic, rest, running_total, softmax, total
+from equate.core.arrays import first, join, logistic, logistics, rest, running_total, softmax, total
 
 
 class Misfit(NamedTuple):
@@ -70,17 +70,20 @@ class Forward:
         return (-(-I + theta)/S**2, -1/S)
 
     @staticmethod
-    def misfit(theta: Any, S: Any, I: Any, r_r: Any, r_rx: Any, rx_rx: Any, r_rxx: Any) -> Misfit:
-        """r², its gradient, its Hessian and Gauss-Newton's matrix, from products of residuals."""
-        x0 = I - theta
-        x1 = S**(-2.0)
-        x2 = 2*r_rx
-        x3 = 1/S
-        x4 = x0*x3
-        x5 = r_rxx*x4 + rx_rx*x4
-        x6 = 2*x0/S**3
-        x7 = 2*x1
-        return Misfit(r_r, x0*x1*x2, -x2*x3, x6*(-x2 + x5), x7*(r_rx - x5), x7*(r_rxx + rx_rx), 2*rx_rx*x0**2/S**4, -rx_rx*x6, rx_rx*x7)
+    def misfit(S: Any, I: Any, r_r: Any, r_rx: Any, rx_rx: Any, r_rxx: Any) -> Misfit:
+        """r², its gradient, its Hessian and Gauss-Newton's matrix. r_rx[k] sums r r_x theta^k."""
+        x0 = I*r_rx[0]
+        x1 = 2/S**2
+        x2 = 1/S
+        x3 = r_rxx[1]*x2
+        x4 = 2*I
+        x5 = rx_rx[1]*x2
+        x6 = I**2
+        x7 = r_rxx[0]*x2
+        x8 = rx_rx[0]*x6
+        x9 = 2/S**3
+        x10 = I*rx_rx[0]
+        return Misfit(r_r[0], x1*(-r_rx[1] + x0), -2*r_rx[0]*x2, x9*(2*r_rx[1] + r_rxx[2]*x2 + rx_rx[2]*x2 - 2*x0 + x2*x8 - x3*x4 - x4*x5 + x6*x7), x1*(-I*x7 + r_rx[0] - x10*x2 + x3 + x5), x1*(r_rxx[0] + rx_rx[0]), 2*(-rx_rx[1]*x4 + rx_rx[2] + x8)/S**4, x9*(rx_rx[1] - x10), rx_rx[0]*x1)
 
     @staticmethod
     def misfit_change(theta: Any, S: Any, I: Any, r_rt: Any, rx_rt: Any, r_rxt: Any) -> tuple[Any, ...]:
@@ -103,14 +106,9 @@ class Backward:
         return (theta, 1)
 
     @staticmethod
-    def misfit(theta: Any, S: Any, I: Any, r_r: Any, r_rx: Any, rx_rx: Any, r_rxx: Any) -> Misfit:
-        """r², its gradient, its Hessian and Gauss-Newton's matrix, from products of residuals."""
-        x0 = 2*r_rx
-        x1 = theta**2
-        x2 = r_rxx + rx_rx
-        x3 = 2*x2
-        x4 = 2*rx_rx
-        return Misfit(r_r, theta*x0, x0, x1*x3, theta*x3, 2*x2, x1*x4, theta*x4, x4)
+    def misfit(S: Any, I: Any, r_r: Any, r_rx: Any, rx_rx: Any, r_rxx: Any) -> Misfit:
+        """r², its gradient, its Hessian and Gauss-Newton's matrix. r_rx[k] sums r r_x theta^k."""
+        return Misfit(r_r[0], 2*r_rx[1], 2*r_rx[0], 2*(r_rxx[2] + rx_rx[2]), 2*(r_rxx[1] + rx_rx[1]), 2*(r_rxx[0] + rx_rx[0]), 2*rx_rx[2], 2*rx_rx[1], 2*rx_rx[0])
 
     @staticmethod
     def misfit_change(theta: Any, S: Any, I: Any, r_rt: Any, rx_rt: Any, r_rxt: Any) -> tuple[Any, ...]:
@@ -304,17 +302,17 @@ class ThreeParameter:
     def curves(theta: Any, m: Any, D: Any, a: Any, b: Any, c: Any) -> tuple[Any, ...]:
         """P."""
         x0 = 1 - c
-        x1 = D*a*(-b + theta)
-        return (join(x0*logistic(-x1), c + x0*logistic(x1)),)
+        x1 = logistics(D*a*(-b + theta))
+        return (join(x0*x1[1], c + x0*x1[0]),)
 
     @staticmethod
     def slopes(theta: Any, m: Any, D: Any, a: Any, b: Any, c: Any) -> tuple[Any, ...]:
         """P and dP/dtheta."""
         x0 = 1 - c
         x1 = D*a
-        x2 = x1*(-b + theta)
-        x3 = x0*logistic(-x2)
-        x4 = logistic(x2)
+        x2 = logistics(x1*(-b + theta))
+        x3 = x0*x2[1]
+        x4 = x2[0]
         x5 = x1*x3*x4
         return (join(x3, c + x0*x4), join(-x5, x5))
 
@@ -324,10 +322,10 @@ class ThreeParameter:
         x0 = 1 - c
         x1 = -b + theta
         x2 = D*a
-        x3 = x1*x2
-        x4 = logistic(-x3)
+        x3 = logistics(x1*x2)
+        x4 = x3[1]
         x5 = x0*x4
-        x6 = logistic(x3)
+        x6 = x3[0]
         x7 = -D*da*x1 + db*x2
         return (join(x5, c + x0*x6), join(-dc*x4 + x0*x4*x6*x7, -dc*x6 + dc - x5*x6*x7))
 
@@ -340,9 +338,9 @@ class ThreeParameter:
         x3 = 1 - c
         x4 = -b + theta
         x5 = D*a
-        x6 = x4*x5
-        x7 = logistic(x6)
-        x8 = logistic(-x6)
+        x6 = logistics(x4*x5)
+        x7 = x6[0]
+        x8 = x6[1]
         x9 = x7*x8
         x10 = x3*x9
         x11 = a*x0 - x1*x4
@@ -362,25 +360,25 @@ class ThreeParameter:
         """P, dP/dtheta and d2P/dtheta2."""
         x0 = 1 - c
         x1 = D*a
-        x2 = x1*(-b + theta)
-        x3 = logistic(-x2)
+        x2 = logistics(x1*(-b + theta))
+        x3 = x2[1]
         x4 = x0*x3
-        x5 = logistic(x2)
+        x5 = x2[0]
         x6 = x4*x5
         x7 = x1*x6
-        x8 = x3 - x5
+        x8 = -x3 + x5
         x9 = D**2*a**2*x6
-        return (join(x4, c + x0*x5), join(-x7, x7), join(-x8*x9, x8*x9))
+        return (join(x4, c + x0*x5), join(-x7, x7), join(x8*x9, -x8*x9))
 
     @staticmethod
     def slope_gradient(theta: Any, m: Any, D: Any, a: Any, b: Any, c: Any, da: Any, db: Any, dc: Any) -> tuple[Any, ...]:
         """The changes of P and of dP/dtheta along d."""
         x0 = -b + theta
         x1 = D*a
-        x2 = x0*x1
-        x3 = logistic(-x2)
+        x2 = logistics(x0*x1)
+        x3 = x2[1]
         x4 = 1 - c
-        x5 = logistic(x2)
+        x5 = x2[0]
         x6 = D*da
         x7 = db*x1 - x0*x6
         x8 = -x7
@@ -427,55 +425,59 @@ class ThreeParameter:
             """P."""
             x0 = logistic(c)
             x1 = 1 - x0
-            x2 = a*theta + b
-            return (join(x1*logistic(-x2), x0 + x1*logistic(x2)),)
+            x2 = logistics(a*theta + b)
+            return (join(x1*x2[1], x0 + x1*x2[0]),)
 
         @staticmethod
         def slopes(theta: Any, m: Any, D: Any, a: Any, b: Any, c: Any) -> tuple[Any, ...]:
             """P and dP/dtheta."""
             x0 = logistic(c)
             x1 = 1 - x0
-            x2 = a*theta + b
-            x3 = x1*logistic(-x2)
-            x4 = logistic(x2)
+            x2 = logistics(a*theta + b)
+            x3 = x1*x2[1]
+            x4 = x2[0]
             x5 = a*x3*x4
             return (join(x3, x0 + x1*x4), join(-x5, x5))
 
         @staticmethod
         def gradient(theta: Any, m: Any, D: Any, a: Any, b: Any, c: Any, da: Any, db: Any, dc: Any) -> tuple[Any, ...]:
             """P and its change along d."""
-            x0 = logistic(c)
-            x1 = 1 - x0
-            x2 = a*theta + b
-            x3 = logistic(-x2)
-            x4 = x1*x3
-            x5 = logistic(x2)
-            x6 = dc*x0*logistic(-c)
-            x7 = da*theta + db
-            return (join(x4, x0 + x1*x5), join(-x1*x3*x5*x7 - x3*x6, x4*x5*x7 - x5*x6 + x6))
+            x0 = logistics(c)
+            x1 = x0[0]
+            x2 = 1 - x1
+            x3 = logistics(a*theta + b)
+            x4 = x3[1]
+            x5 = x2*x4
+            x6 = x3[0]
+            x7 = dc*x1*x0[1]
+            x8 = da*theta + db
+            return (join(x5, x1 + x2*x6), join(-x2*x4*x6*x8 - x4*x7, x5*x6*x8 - x6*x7 + x7))
 
         @staticmethod
         def hessian(theta: Any, m: Any, D: Any, a: Any, b: Any, c: Any, da: Any, db: Any, dc: Any, ea: Any, eb: Any, ec: Any) -> Any:
             """The second derivative of P along d and e."""
-            x0 = a*theta + b
-            x1 = logistic(-x0)
-            x2 = logistic(-c)
-            x3 = x2**2
-            x4 = logistic(c)
+            x0 = logistics(a*theta + b)
+            x1 = x0[1]
+            x2 = logistics(c)
+            x3 = x2[0]
+            x4 = x2[1]
             x5 = dc*ec
-            x6 = x3*x4*x5
-            x7 = x4**2
+            x6 = x3**2*x4*x5
+            x7 = x3*x4**2*x5
             x8 = ea*theta + eb
-            x9 = -x8
-            x10 = logistic(x0)
-            x11 = x10*x2*x4
+            x9 = -x1*x8
+            x10 = x0[0]
+            x11 = x10*x3*x4
             x12 = da*theta + db
             x13 = -x12
             x14 = ec*x1*x11
-            x15 = 1 - x4
-            x16 = x1**2
-            x17 = x10**2
-            return join(dc*ec*x1*x2*x7 - dc*x1*x11*x9 + x1*x13*x15*x17*x9 - x1*x6 + x10*x13*x15*x16*x8 - x13*x14, dc*ec*x10*x2*x7 + dc*ec*x3*x4 - dc*x1*x10*x2*x4*x8 + x1*x12*x15*x17*x9 + x10*x12*x15*x16*x8 - x10*x6 - x12*x14 - x2*x5*x7)
+            x15 = 1 - x3
+            x16 = x13*x15
+            x17 = x10*x8
+            x18 = x1**2*x17
+            x19 = x10**2*x9
+            x20 = x12*x15
+            return join(-dc*x11*x9 + x1*x6 - x1*x7 - x13*x14 + x16*x18 + x16*x19, -dc*x1*x17*x3*x4 + x10*x6 - x10*x7 - x12*x14 + x18*x20 + x19*x20 - x6 + x7)
 
         @staticmethod
         def rescale(S: Any, I: Any, m: Any, D: Any, a: Any, b: Any, c: Any) -> tuple[Any, ...]:
@@ -487,7 +489,8 @@ class ThreeParameter:
             """The changes of the rescaled parameters along d."""
             x0 = 1/D
             x1 = 1/a
-            return (da*x0/S - a*dS*x0/S**2, -S*db*x1 + S*b*da/a**2 - b*dS*x1 + dI, dc*logistic(-c)*logistic(c))
+            x2 = logistics(c)
+            return (da*x0/S - a*dS*x0/S**2, -S*db*x1 + S*b*da/a**2 - b*dS*x1 + dI, dc*x2[0]*x2[1])
 
 
 class Graded:
@@ -506,41 +509,41 @@ class Graded:
     def slopes(theta: Any, m: Any, D: Any, a: Any, b: Any) -> tuple[Any, ...]:
         """P and dP/dtheta."""
         x0 = D*a
-        x1 = x0*(-b + theta)
-        x2 = logistic(x1)
-        x3 = x0*x2*logistic(-x1)
+        x1 = logistics(x0*(-b + theta))
+        x2 = x1[0]
+        x3 = x0*x2*x1[1]
         return (join(1, x2) - join(x2, 0), join(0, x3) - join(x3, 0))
 
     @staticmethod
     def gradient(theta: Any, m: Any, D: Any, a: Any, b: Any, da: Any, db: Any) -> tuple[Any, ...]:
         """P and its change along d."""
         x0 = -b + theta
-        x1 = D*a*x0
-        x2 = logistic(x1)
-        x3 = x2*(-D*a*db + D*da*x0)*logistic(-x1)
+        x1 = logistics(D*a*x0)
+        x2 = x1[0]
+        x3 = x2*(-D*a*db + D*da*x0)*x1[1]
         return (join(1, x2) - join(x2, 0), join(0, x3) - join(x3, 0))
 
     @staticmethod
     def hessian(theta: Any, m: Any, D: Any, a: Any, b: Any, da: Any, db: Any, ea: Any, eb: Any) -> Any:
         """The second derivative of P along d and e."""
-        x0 = -b + theta
-        x1 = D*a*x0
-        x2 = logistic(x1)
-        x3 = logistic(-x1)
-        x4 = D*eb
-        x5 = D*ea
-        x6 = -D*a*db + D*da*x0
-        x7 = a*x4 - x0*x5
-        x8 = x2**2*x3*x6*x7 - x2*x3**2*x6*x7 + x2*x3*(-da*x4 - db*x5)
+        x0 = D*eb
+        x1 = D*ea
+        x2 = -b + theta
+        x3 = logistics(D*a*x2)
+        x4 = x3[0]
+        x5 = x3[1]
+        x6 = -D*a*db + D*da*x2
+        x7 = a*x0 - x1*x2
+        x8 = x4**2*x5*x6*x7 - x4*x5**2*x6*x7 + x4*x5*(-da*x0 - db*x1)
         return join(0, x8) - join(x8, 0)
 
     @staticmethod
     def second_derivatives(theta: Any, m: Any, D: Any, a: Any, b: Any) -> tuple[Any, ...]:
         """P, dP/dtheta and d2P/dtheta2."""
         x0 = D*a
-        x1 = x0*(-b + theta)
-        x2 = logistic(x1)
-        x3 = logistic(-x1)
+        x1 = logistics(x0*(-b + theta))
+        x2 = x1[0]
+        x3 = x1[1]
         x4 = x2*x3
         x5 = x0*x4
         x6 = D**2*a**2*x4*(-x2 + x3)
@@ -553,9 +556,9 @@ class Graded:
         x1 = -b + theta
         x2 = -D*da*x1 + db*x0
         x3 = -x2
-        x4 = D*a*x1
-        x5 = logistic(x4)
-        x6 = logistic(-x4)
+        x4 = logistics(D*a*x1)
+        x5 = x4[0]
+        x6 = x4[1]
         x7 = x5*x6
         x8 = x3*x7
         x9 = D*da*x7 + x0*x2*x5**2*x6 + x0*x3*x5*x6**2
@@ -603,17 +606,17 @@ class Graded:
         @staticmethod
         def slopes(theta: Any, m: Any, D: Any, a: Any, b: Any) -> tuple[Any, ...]:
             """P and dP/dtheta."""
-            x0 = a*theta + b
-            x1 = logistic(x0)
-            x2 = a*x1*logistic(-x0)
+            x0 = logistics(a*theta + b)
+            x1 = x0[0]
+            x2 = a*x1*x0[1]
             return (join(1, x1) - join(x1, 0), join(0, x2) - join(x2, 0))
 
         @staticmethod
         def gradient(theta: Any, m: Any, D: Any, a: Any, b: Any, da: Any, db: Any) -> tuple[Any, ...]:
             """P and its change along d."""
-            x0 = a*theta + b
-            x1 = logistic(x0)
-            x2 = x1*(da*theta + db)*logistic(-x0)
+            x0 = logistics(a*theta + b)
+            x1 = x0[0]
+            x2 = x1*(da*theta + db)*x0[1]
             return (join(1, x1) - join(x1, 0), join(0, x2) - join(x2, 0))
 
         @staticmethod
@@ -621,9 +624,9 @@ class Graded:
             """The second derivative of P along d and e."""
             x0 = da*theta + db
             x1 = ea*theta + eb
-            x2 = a*theta + b
-            x3 = logistic(x2)
-            x4 = logistic(-x2)
+            x2 = logistics(a*theta + b)
+            x3 = x2[0]
+            x4 = x2[1]
             x5 = -x0*x1*x3**2*x4 + x0*x1*x3*x4**2
             return join(0, x5) - join(x5, 0)
 

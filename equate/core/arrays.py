@@ -20,9 +20,15 @@ VALUES_AT_ONCE = 16_000
 _LOWEST_LOG_WEIGHT = -300.0
 
 
-@np.errstate(over="ignore")  # an overflow gives 1 / inf, which is the right 0
 def logistic(z: Array) -> Array:
-    return 1.0 / (1.0 + np.exp(-z))
+    return logistics(z)[0]
+
+
+def logistics(z: Array) -> tuple[Array, Array]:
+    """The logistic of z and of -z. Taking one from 1 would lose the other where it is small."""
+    odds = np.exp(np.minimum(z, -_LOWEST_LOG_WEIGHT))
+    both = 1.0 + odds
+    return odds / both, 1.0 / both
 
 
 def softmax(z: Array) -> Array:
@@ -44,14 +50,13 @@ def rest(x: Array) -> Array:
 
 
 def join(low: Any, high: Any) -> Array:
-    if getattr(low, "shape", ()) != getattr(high, "shape", ()):
-        parts = [np.array(part, dtype=float, ndmin=3, copy=None) for part in (low, high)]
-        *batch, _, items, points = np.broadcast(*map(first, parts)).shape
-        low, high = (
-            np.broadcast_to(part, (*batch, part.shape[CATEGORY_AXIS], items, points))
-            for part in parts
-        )
-    return np.concatenate((low, high), axis=CATEGORY_AXIS)
+    if getattr(low, "shape", ()) == getattr(high, "shape", ()):
+        return np.concatenate((low, high), axis=CATEGORY_AXIS)
+    low, high = (np.array(part, dtype=float, ndmin=3, copy=None) for part in (low, high))
+    (*batch, _, items, points), split = np.broadcast(first(low), first(high)).shape, low.shape[-3]
+    joined = np.empty((*batch, split + high.shape[CATEGORY_AXIS], items, points))
+    joined[..., :split, :, :], joined[..., split:, :, :] = low, high
+    return joined
 
 
 def running_total(x: Any, categories: int) -> Array:

@@ -192,22 +192,27 @@ def score_variance(blocks: Iterable[Block], theta: Array) -> Array:
     return variance
 
 
-def _median(parts: Sequence[Array]) -> Array:
-    """np.median alone would take a fifth of a link's time."""
-    ordered = np.sort(parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1))
-    count = ordered.shape[-1]
+def median(values: Array) -> Array:
+    """Along the last axis. np.median alone would take a fifth of a link's time."""
+    ordered, count = np.sort(values), values.shape[-1]
     return (ordered[..., count // 2] + ordered[..., (count - 1) // 2]) / 2
 
 
-def unit_and_centre(blocks: Sequence[Block]) -> tuple[Array, Array]:
-    """How wide the median item's curves are, and where they lie. Both follow a change of scale."""
-    squares, centres = [], []
+def steepness_and_location(blocks: Sequence[Block]) -> Array:
+    """(2, ..., items): each item's mean squared slope, and where its curves lie."""
+    parts = []
     for block in blocks:
         slopes, intercepts = block.lines()
         if block.model.centred:  # only differences between the logits matter
             slopes = slopes - slopes.mean(axis=-2, keepdims=True)
         square = np.add.reduce(slopes * slopes, axis=-2) / slopes.shape[-2]
         height = np.add.reduce(slopes * intercepts, axis=-2) / intercepts.shape[-2]
-        centres.append(-height / np.maximum(square, 1e-100))
-        squares.append(square + 0 * height)  # a fixed slope has no batch axes of its own
-    return _median(squares) ** -0.5, _median(centres)
+        # A fixed slope has no batch axes of its own.
+        parts.append([square + 0 * height, -height / np.maximum(square, 1e-100)])
+    return np.concatenate(parts, axis=-1)
+
+
+def unit_and_centre(blocks: Sequence[Block]) -> tuple[Array, Array]:
+    """How wide the median item's curves are, and where they lie. Both follow a change of scale."""
+    square, centre = median(steepness_and_location(blocks))
+    return square**-0.5, centre

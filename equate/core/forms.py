@@ -184,9 +184,8 @@ class Form(Result):
         product[:, count : count + 2] *= slope  # the population's mean and SD
         for block in self.blocks:
             if not forward:
-                block = block.with_values(
-                    block.rescaled(*inverse(slope, intercept).constants).values
-                )
+                original = block.rescaled(*inverse(slope, intercept).constants)
+                block = block.with_values(original.values)
             T = block.rescaled(slope, intercept).in_values
             T = T.transpose(2, 0, 1) if forward else T.T
             moved = rows[:, block.slots].transpose(2, 0, 1) @ T
@@ -309,9 +308,8 @@ class Form(Result):
                 moments = group.mean if mean is None else mean, group.sd if sd is None else sd
                 group = (form := self.with_population(*moments)).assumed_population()
             if not known_abilities:
-                return form.with_errors(
-                    marginal_covariance(self.blocks, group, n), is_supposed=True
-                )
+                marginal = marginal_covariance(self.blocks, group, n)
+                return form.with_errors(marginal, is_supposed=True)
             grid = group.grid("normal:-6:6:121")
             lords = known_ability_covariance(self.blocks, grid.points, n * grid.weights)
             return form.with_errors(lords, is_supposed=True)

@@ -1,7 +1,7 @@
 """Abilities and weights: the points at which curves are compared or averaged."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -25,6 +25,11 @@ class Grid:
     def setting(self) -> str | tuple[list[float], list[float]]:
         """What to pass as ``grid=`` to get this grid again."""
         return self.text or (self.points.tolist(), self.weights.tolist())
+
+    @cached_property
+    def powers(self) -> Array:
+        """(3, points): the weights times 1, θ and θ²."""
+        return self.weights * np.vander(self.points, 3, increasing=True).T
 
     def moved(self, slope: float, intercept: float) -> Self:
         if (slope, intercept) == (1, 0):

@@ -110,16 +110,14 @@ class Link(Transformation):
             return self.inverse_of.loss_at(*inverse(slope, intercept).constants)
         criterion, S, I = self.estimator.criterion(self.matched), slope.ravel(), intercept.ravel()
         runs = self.matched.batches(slope.size, len(criterion.directions[0].grid.points))
-        return np.concatenate([criterion.value(S[run], I[run]) for run in runs]).reshape(
-            slope.shape
-        )
+        values = [criterion.value(S[run], I[run]) for run in runs]
+        return np.concatenate(values).reshape(slope.shape)
 
     @property
     def misfit(self) -> dict[str, float]:
         """Each anchor's root mean square difference in category probability over the grid."""
-        each = self.matched.misfit(
-            self.slope, self.intercept, self.estimator.grids(self.matched)[0]
-        )
+        grid, _ = self.estimator.grids(self.matched)
+        each = self.matched.misfit(self.slope, self.intercept, grid)
         return dict(zip(self.anchors, each.tolist(), strict=True))
 
     @property
@@ -138,9 +136,8 @@ class Link(Transformation):
         if self.inverse_of is not None:
             return self.inverse_of
         slope, intercept = inverse(self.slope, self.intercept).constants
-        return type(self)(
-            self.forms[::-1], slope, intercept, self.matched.swapped(), self.estimator, self
-        )
+        swapped = self.matched.swapped()
+        return type(self)(self.forms[::-1], slope, intercept, swapped, self.estimator, self)
 
     @property
     def notes(self) -> list[str]:

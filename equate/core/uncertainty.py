@@ -10,6 +10,7 @@ from .errors import listing
 from .forms import Form
 from .results import NO_COVARIANCE
 
+_DERIVATIVES_AT_ONCE = 1_000_000
 _ITEM_BY_ITEM = (
     "An item-by-item covariance, such as Lord's, leaves out the error of fixing each scale.\n"
     "That makes the constants' errors too small, but it cancels in equated scores."
@@ -56,3 +57,9 @@ def standard_errors(forms: Sequence[Form], jacobians: Sequence[Array]) -> Array:
     sums = by_sample(forms, jacobians).items()
     variances = np.sum([np.vecdot(sample.covariance.times(J), J) for sample, J in sums], axis=0)
     return np.sqrt(np.maximum(variances, 0))  # Σ is positive semi-definite only to rounding
+
+
+def in_runs(rows: int, forms: Sequence[Form]) -> list[slice]:
+    """Cut the rows of a long table into runs whose derivatives take little memory."""
+    size = 1 + _DERIVATIVES_AT_ONCE // sum(len(form.parameters) for form in forms)
+    return [slice(start, start + size) for start in range(0, rows, size)]

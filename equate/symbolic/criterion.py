@@ -52,6 +52,16 @@ def _in_products(term: sp.Expr, products: dict[sp.Expr, str]) -> sp.Expr:
     return sp.factor_terms(named)  # fewer array operations
 
 
+def _over_the_grid(term: sp.Expr) -> sp.Expr:
+    """A term's weighted sum over the grid, where ``r_rx[k]`` is that of r_rx times theta^k."""
+    products = sp.symbols(list(PRODUCTS.values()))
+    summed = sum(
+        sp.factor(coefficient) * sp.Symbol(f"{products[powers.index(1)]}[{power}]")
+        for (power, *powers), coefficient in sp.Poly(term, theta, *products).terms()
+    )
+    return sp.factor_terms(summed)
+
+
 def direction(name: str, summary: str, ability: sp.Expr) -> KernelClass:
     """The kernels of one direction, in which one form is evaluated at ``ability``."""
     point = [theta, S, I]
@@ -62,9 +72,9 @@ def direction(name: str, summary: str, ability: sp.Expr) -> KernelClass:
         Kernel("ability_gradient", "dx/dS and dx/dI.", point, derivatives(ability, (S, I))),
         Kernel(
             "misfit",
-            "r², its gradient, its Hessian and Gauss-Newton's matrix, from products of residuals.",
-            [*point, *PRODUCTS.values()],
-            misfit,
+            "r², its gradient, its Hessian and Gauss-Newton's matrix. r_rx[k] sums r r_x theta^k.",
+            [S, I, *PRODUCTS.values()],
+            {key: _over_the_grid(term) for key, term in misfit.items()},
             "Misfit",
         ),
         Kernel(

@@ -12,7 +12,7 @@ from sympy.printing.precedence import precedence
 from ..core.errors import EquateError
 from .operators import LinearOperator, Logistic, RunningTotal, Softmax
 
-_OPERATORS = "first, join, logistic, rest, running_total, softmax, total"
+_OPERATORS = "first, join, logistic, logistics, rest, running_total, softmax, total"
 
 
 class Kernel(NamedTuple):
@@ -35,11 +35,31 @@ class KernelClass(NamedTuple):
     members: Sequence[Any]
 
 
+class Logistics(sp.Function):
+    """The pair ``Logistic(z), Logistic(-z)``, which one exponential gives."""
+
+
+class _Entry(sp.Function):
+    """One of a pair."""
+
+
+def _with_paired_logistics(results: sp.Basic) -> sp.Basic:
+    calls, entries = results.atoms(Logistic), {}
+    for call in calls:
+        (z,) = call.args
+        if Logistic(-z) in calls:
+            is_second = z.could_extract_minus_sign()
+            entries[call] = _Entry(Logistics(-z if is_second else z), int(is_second))
+    return results.xreplace(entries)
+
+
 class _Printer(SciPyPrinter):
     """Prints the operators as the functions of ``equate.core.arrays``."""
 
     def _print(self, expr: Any, **settings: Any) -> str:
-        if not isinstance(expr, Logistic | Softmax | LinearOperator):
+        if isinstance(expr, _Entry):
+            return "{}[{}]".format(*map(self._print, expr.args))
+        if not isinstance(expr, Logistic | Logistics | Softmax | LinearOperator):
             return str(super()._print(expr, **settings))
         arguments = ", ".join(map(self._print, expr.args))
         if isinstance(expr, RunningTotal):
@@ -59,7 +79,7 @@ def _function(kernel: Kernel, printer: _Printer) -> str:
     results = kernel.results.values() if kernel.returns else kernel.results
     if not isinstance(results, sp.Expr):
         results = sp.Tuple(*results)
-    steps, (result,) = sp.cse([results], symbols=sp.numbered_symbols("x"))
+    steps, (result,) = sp.cse([_with_paired_logistics(results)], symbols=sp.numbered_symbols("x"))
     arguments = ", ".join(f"{symbol}: Any" for symbol in kernel.arguments)
     lines = [
         f'"""{kernel.summary}"""',

@@ -18,6 +18,7 @@ from ...core.scoring.table import ScoreTable
 from ..two_forms import with_loss
 from .conversion import Conversion
 from .relinking import relinked
+from .tabulated import TabulatedConversion
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -183,7 +184,7 @@ def influence(link: Link, *, cut: Any = None, **table: Any) -> Influence:
     >>> eq.influence(eq.link(new, to=old)).slope.round(4)
     array([1.15, 1.15, 1.15])
     """
-    conversion = Conversion(link, cut, table)
+    conversion = TabulatedConversion(link, cut, table)
     if len(link.anchors) < 2:
         raise EquateError("The link rests on one anchor, so none can be dropped.")
     return Influence.of(conversion, {id: {"without": [id]} for id in link.anchors})

@@ -59,12 +59,13 @@ def _direction(
     weights = np.zeros((len(theta), len(grids)))
     columns = np.repeat(np.arange(len(grids)), [len(grid.points) for grid in grids])
     np.add.at(weights, (places, columns), np.concatenate([grid.weights for grid in grids]))
+    powers = np.vander(theta, 3, increasing=True).T[..., None] * weights
 
     def misfit(r: Array, r_x: Array, r_xx: Array) -> Array:
         """From residuals (curves, rows, abilities) to (``Misfit``, rows, grids)."""
         pairs = (r, r), (r, r_x), (r_x, r_x), (r, r_xx)
         products = (np.einsum("kjq,kjq->jq", x, y) for x, y in pairs)
-        return np.array(kernels.misfit(theta, S, I, *products)) @ weights
+        return np.array(kernels.misfit(S, I, *(product @ powers for product in products)))
 
     def residuals(moving: Block, fixed: Block) -> Array:
         P, *derivatives = moving.curves(kernels.ability(theta, S, I), 2)

@@ -14,7 +14,7 @@ from ...core.arrays import Array
 from ...core.errors import EquateError, listing, one_of
 from ...core.forms import Form
 from ...core.link import Link
-from ...core.linking.criterion import Criterion
+from ...core.linking.criterion import Criterion, Haebara
 from ...core.linking.methods import METHODS, Method, choose_method
 from ..pairing import refuse_mispairing
 from ..two_forms import with_loss
@@ -45,6 +45,12 @@ class _Pair(NamedTuple):
     @property
     def slots(self) -> list[int]:
         return [2 * self.new, 2 * self.new + 1, 2 * self.old, 2 * self.old + 1]
+
+    @property
+    def weight(self) -> float:
+        """What makes the criterion grow in proportion to the number of anchors."""
+        is_mean = isinstance(self.criterion, Haebara)  # Stocking and Lord's squares a sum
+        return self.criterion.curve_count if is_mean else 1 / len(self.criterion.anchors)
 
     def link_at(self, point: Array) -> Relative:
         """The pair's own constants, and their derivatives in its four slots."""
@@ -93,7 +99,7 @@ def link_forms(
         constants, jacobian, _ = pair.link_at(point)
         in_forms = pair.criterion.cross_derivatives(*constants)
         for place, in_form in zip((pair.new, pair.old), in_forms, strict=True):
-            errors.add(place, pair.slots, pair.criterion.pair_weight() * jacobian.T @ in_form)
+            errors.add(place, pair.slots, pair.weight * jacobian.T @ in_form)
     ids, placements, depends_on = shared_ids(forms), [], _depends_on(pairs, len(forms), base)
     settings = {"linking": "joint", **estimator.keywords(), "exclude": exclude}
     for place, (S, I) in enumerate(point.reshape(-1, 2).tolist()):
@@ -132,7 +138,9 @@ def _depends_on(pairs: Sequence[_Pair], count: int, base: int) -> dict[int, tupl
     for first in range(count):
         if first not in found:
             branch = sorted([first, *(step.far for step in walk(edges, first))])
-            found |= {k: (k, *branch[:at], *branch[at + 1 :], base) for at, k in enumerate(branch)}
+            for place in branch:
+                nearest_first = np.argsort(np.abs(np.subtract(branch, place)), kind="stable")
+                found[place] = (*np.take(branch, nearest_first).tolist(), base)
     return found
 
 
@@ -171,7 +179,7 @@ def _sum(pairs: Sequence[_Pair], point: Array, free: Array) -> _Sum:
     loss, gradient, hessian = 0.0, np.zeros(len(point)), np.zeros((len(point), len(point)))
     for pair in pairs:
         constants, jacobian, hessians = pair.link_at(point)
-        terms, weight = pair.criterion.terms(*constants), pair.criterion.pair_weight()
+        terms, weight = pair.criterion.terms(*constants), pair.weight
         loss += weight * terms.loss
         gradient[pair.slots] += weight * terms.gradient @ jacobian
         second = jacobian.T @ terms.hessian @ jacobian + hessians.T @ terms.gradient

@@ -22,7 +22,7 @@ from ...core.results import Columns, Result, Summary
 from ...core.uncertainty import have_covariances, notes_on_constants
 from ...readers.anchors import find_anchors
 from ..tables import Link as PublicLink
-from ..tables import observed_score, true_score
+from ..tables import apply, observed_score, true_score
 from .joint_errors import JointErrors
 
 if TYPE_CHECKING:
@@ -44,6 +44,7 @@ class Placement(Transformation):
     keywords: dict[str, Any]
 
     exported = (*_NUMBERS, "direction", "settings")
+    apply = apply
     true_score = true_score
     observed_score = observed_score
 

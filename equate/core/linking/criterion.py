@@ -7,6 +7,7 @@ need only the curves' derivatives in θ.
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
@@ -47,7 +48,7 @@ class Criterion(ABC):
         targets = self.directions[0].targets
         counts = [P.shape[-3] for (P,) in targets for _ in range(P.shape[-2])]
         self.curve_count = sum(counts)  # M of Equation 11
-        # Under a linear loss all the anchors are summed into one term, as the speed target needs.
+        # Under a linear loss all the anchors are summed into one term, which is faster.
         self.by_anchor = not loss.is_linear and len(counts) > 1
         self.term_sizes: Any = self.curve_count
         if self.by_anchor:
@@ -61,12 +62,8 @@ class Criterion(ABC):
     def by_block(self, blocks: Sequence[Block], residuals: list[Curves]) -> list[Curves]:
         """For each block, what a change in its category curves is multiplied by."""
 
-    @abstractmethod
-    def pair_weight(self) -> float:
-        """What makes the criterion grow in proportion to the number of anchors."""
-
     def _residuals(self, direction: Direction, S: Any, I: Any, order: int) -> list[Curves]:
-        x = direction.kernels.ability(direction.grid.points, _spread(S, 1), _spread(I, 1))
+        x = direction.kernels.ability(direction.grid.points, _spread(S), _spread(I))
         pairs = zip(self.compared(direction.moving, x, order), direction.targets, strict=True)
         return [[P - target, *derivatives] for (P, *derivatives), (target,) in pairs]
 
@@ -74,8 +71,7 @@ class Criterion(ABC):
         """Sum x y over the categories, and over the anchors unless they are kept apart."""
         if self.by_anchor:
             return np.concatenate([(x * y).sum(axis=-3) for x, y in pairs], axis=-2)
-        sums = [np.einsum("...kjq,...kjq->...q", x, y) for x, y in pairs]
-        return sum(sums[1:], sums[0])
+        return reduce(np.add, (np.einsum("...kjq,...kjq->...q", x, y) for x, y in pairs))
 
     def _sum_of_terms(self, terms: Any) -> Array:
         """Each anchor weighs as much as it has curves."""
@@ -91,13 +87,13 @@ class Criterion(ABC):
     def _misfit(self, S: Any, I: Any) -> Array:
         """The squared misfit and its derivatives, in the order of ``_kernels.Misfit``."""
         sums: Any = 0
-        axes = 2 if self.by_anchor else 1
         for direction in self.directions:
             residuals = self._residuals(direction, S, I, 2)
             pairs = [[(r, r), (r, r_x), (r_x, r_x), (r, r_xx)] for r, r_x, r_xx in residuals]
             products = map(self._sum_of_products, zip(*pairs, strict=True))
-            point = direction.grid.points, _spread(S, axes), _spread(I, axes)
-            sums += np.array(direction.kernels.misfit(*point, *products)) @ direction.grid.weights
+            summed = np.inner(direction.grid.powers, [*products]).swapaxes(0, 1)
+            constants = (_spread(S), _spread(I)) if self.by_anchor else (S, I)
+            sums += np.array(direction.kernels.misfit(*constants, *summed))
         return sums / self.term_sizes
 
     def terms(self, S: Any, I: Any) -> Terms:
@@ -159,9 +155,6 @@ class Haebara(Criterion):
     def by_block(self, blocks: Sequence[Block], residuals: list[Curves]) -> list[Curves]:
         return residuals
 
-    def pair_weight(self) -> float:
-        return self.curve_count
-
 
 class StockingLord(Criterion):
     """Compares one curve: the anchors' expected score."""
@@ -172,15 +165,12 @@ class StockingLord(Criterion):
     def by_block(self, blocks: Sequence[Block], residuals: list[Curves]) -> list[Curves]:
         return [[block.scores * curve for curve in residuals[0]] for block in blocks]
 
-    def pair_weight(self) -> float:
-        return 1 / len(self.anchors)
-
 
 def _dot(curves: Array, changes: Array) -> Array:
     """Sum over the categories, for each parameter, item and ability."""
     return np.einsum("kjq,pkjq->pjq", curves, changes)
 
 
-def _spread(constant: Any, axes: int) -> Any:
-    """Give a batch of constants trailing axes. A single number is faster without them."""
-    return constant if isinstance(constant, float) else constant[..., *[None] * axes]
+def _spread(constant: Any) -> Any:
+    """Give a batch of constants a trailing axis. A single number is faster without one."""
+    return constant if isinstance(constant, float) else constant[..., None]

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._kernels import Terms
 from ..arrays import Array
-from ..blocks import unit_and_centre
+from ..blocks import median, steepness_and_location
 from .anchors import Anchors
 from .criterion import Criterion
 
@@ -27,21 +27,23 @@ class Estimate(NamedTuple):
 
 
 class Start(NamedTuple):
-    """Constants that match the median anchor's steepness and location."""
+    """The medians of the constants that would match each anchor's steepness and location."""
 
     slope: Array
     intercept: Array
     unit: Array
     """The width of a curve on the old scale, which sets how far a step may go."""
-    centre: Array
-    """The anchors' location on the new scale."""
+    locations: Array
+    """The anchors' locations on the new scale."""
 
 
 def starting_point(anchors: Anchors) -> Start:
-    new_unit, new_centre = unit_and_centre(anchors.new_blocks)
-    old_unit, old_centre = unit_and_centre(anchors.old_blocks)
-    slope = np.ones_like(old_unit) if anchors.fixes_slope else old_unit / new_unit
-    return Start(slope, old_centre - slope * new_centre, old_unit, new_centre)
+    new_square, new_location = steepness_and_location(anchors.new_blocks)
+    old_square, old_location = steepness_and_location(anchors.old_blocks)
+    unit = median(old_square) ** -0.5
+    slope = np.ones_like(unit) if anchors.fixes_slope else median(new_square / old_square) ** 0.5
+    intercept = median(old_location - slope[..., None] * new_location)
+    return Start(slope, intercept, unit, new_location)
 
 
 @np.errstate(all="ignore")  # a link that overflows is reported as not converged
@@ -64,9 +66,10 @@ def _other_starts(criterion: Criterion, start: Start, shape: tuple[int, ...]) ->
     factors = [1.0] if criterion.anchors.fixes_slope else [0.2, 0.45, 1.0, 2.2, 5.0]
     shifts = np.reshape([-9, -6, -4, -2.5, -1, 0, 1, 2.5, 4, 6, 9], (-1, *[1] * len(shape)))
     points = [(np.ones(shape), np.zeros(shape))]
+    centre = median(start.locations)
     for factor in factors:
         slope = np.broadcast_to(factor * start.slope, (len(shifts), *shape))
-        intercept = start.intercept + (start.slope - slope) * start.centre + shifts * start.unit
+        intercept = start.intercept + (start.slope - slope) * centre + shifts * start.unit
         lowest = np.argmin(criterion.value(slope, intercept), axis=0)[None]
         points.append((slope[0], np.take_along_axis(intercept, lowest, 0)[0]))
     if criterion.by_anchor:  # a robust loss has a minimum for each cluster of anchors that agree

@@ -10,8 +10,7 @@ import numpy as np
 
 from ..arrays import Array, frozen
 from ..covariance import Dependence
-from ..errors import EquateError
-from ..forms import Form, require_forms
+from ..forms import Form
 from ..population import STANDARD
 from ..results import Result, rounded
 from ..uncertainty import by_sample, covariance_of, have_covariances
@@ -92,13 +91,8 @@ class Transformation(Result):
         }
 
     def apply(self, form: Form | None = None) -> Form:
-        """Put the new form, or another on its scale, on the old scale.
-
-        Its population and its covariance follow it, and it gains the error of the constants.
-        """
+        """Put a form on the old scale, with its population, covariance and the constants' error."""
         form = self.new if form is None else form
-        require_forms(form=form)
-        self._require_new_scale(form)
         if form.population is None and not form.assumed_population().source:
             form = replace(form, population=STANDARD)
         moved = replace(form.rescaled(self.slope, self.intercept), linked_to=self.old.digest)
@@ -117,22 +111,3 @@ class Transformation(Result):
             part = parts.get(sample, Dependence(sample, np.full(0, -1))).padded(len(in_constants.T))
             parts[sample] = part._replace(links=(*part.links, (in_constants, in_sample)))
         return replace(moved, samples=tuple(parts.values()))
-
-    def _require_new_scale(self, form: Form) -> None:
-        """An item that the form shares with the new one must have the same estimates."""
-
-        def agrees_with(other: Form) -> list[bool]:
-            pairs = [(form.item(id), other.item(id)) for id in form.items if id in other.places]
-            return [
-                x.layout is y.layout and np.allclose(x.values, y.values, 0, 0.01) for x, y in pairs
-            ]
-
-        if form.digest == self.new.digest:
-            return
-        with_new = agrees_with(self.new)
-        is_other = not all(with_new) if with_new else any(agrees_with(self.old))
-        if is_other or form.linked_to == self.old.digest != self.new.linked_to:
-            raise EquateError(
-                f"{form.name} is not on the scale of {self.new.name}: it is already linked, or "
-                "comes from another calibration. To move it anyway, use its rescaled()."
-            )

@@ -95,7 +95,7 @@ class TestCurve:
             above = np.searchsorted(rising, wanted)
             around = np.array([above - 1, above])
             (low, high), (bottom, top) = self.nodes[around], rising[around]
-            # After cubic interpolation one Newton step mostly suffices, as the speed target needs.
+            # After cubic interpolation one Newton step mostly suffices.
             t, width = (wanted - bottom) / (top - bottom), high - low
             departures = (top - bottom) / np.maximum(self._slopes[around], _FLAT) - width
             guess = low + t * (width + (1 - t) * ((1 - t) * departures[0] - t * departures[1]))

@@ -1,6 +1,7 @@
 """What true-score and observed-score equating share: from a link to a table with errors."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
@@ -9,15 +10,14 @@ import numpy as np
 
 from ..arrays import Array
 from ..linking.transformation import Transformation
-from ..uncertainty import have_covariances, missing_covariances, standard_errors
+from ..uncertainty import have_covariances, in_runs, missing_covariances, standard_errors
 from .table import Metric, ScoreTable, items_in_words, scored_blocks
 
 
 class Derivatives(NamedTuple):
-    """Of the equated scores, one row a score: in each form's inputs, and in S and I."""
+    """Of the solved scores, one row a score: in each form's inputs for some rows, and in S, I."""
 
-    in_new: Array
-    in_old: Array
+    in_forms: Callable[[slice], list[Array]]
     in_constants: Array
 
 
@@ -33,11 +33,10 @@ class Equating(ABC):
 
     def __init__(self, link: Transformation, scores: Any, anchor: str, **metric: Any) -> None:
         self.link, self.settings = link, link.settings | {"anchor": anchor}
-        self.new_blocks, self.old_blocks = scored_blocks(
-            link.new, link.old, link.common_ids, anchor
-        )
+        scored = scored_blocks(link.new, link.old, link.common_ids, anchor)
+        self.new_blocks, self.old_blocks = scored
         self.metric = Metric.of_items(self.new_blocks, self.old_blocks, scores, **metric)
-        counts = (sum(map(len, blocks)) for blocks in (self.new_blocks, self.old_blocks))
+        counts = (sum(map(len, blocks)) for blocks in scored)
         self.facts = items_in_words(anchor, len([*link.common_ids[0]]), *counts)
 
     @cached_property
@@ -48,10 +47,11 @@ class Equating(ABC):
         link, se = self.link, np.full(len(self.equated), np.nan)
         if have_covariances(link.forms):
             # A parameter moves a score through the constants, and through its own form's curves.
-            in_new, in_old, in_constants = self.derivatives
-            jacobians = [in_new, in_old, *(in_constants @ jacobian for jacobian in link.jacobians)]
-            se[:] = 0
-            se[self.solved] = standard_errors([link.new, link.old, *link.forms], jacobians)
+            (in_forms, in_constants), forms = self.derivatives, [link.new, link.old, *link.forms]
+            se[:], solved = 0, np.flatnonzero(self.solved)
+            for rows in in_runs(len(solved), forms):
+                through_link = [in_constants[rows] @ jacobian for jacobian in link.jacobians]
+                se[solved[rows]] = standard_errors(forms, in_forms(rows) + through_link)
         notes = [self.extrapolation_note] if self.extrapolated.any() else []
         title = f"{self.name} equating of {link.new.name} to {link.old.name}"
         notes += [*link.notes, *missing_covariances(link.forms)]

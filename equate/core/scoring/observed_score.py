@@ -19,6 +19,7 @@ from .table import new_groups_share
 
 # Up to this test information, hermite:30 moves no equated score by more than about 0.005.
 _MOST_INFORMATION_FOR_30_POINTS = 12.0
+_MOST_DERIVATIVES = 20_000_000
 
 
 class Grids(NamedTuple):
@@ -46,12 +47,9 @@ class ObservedScoreEquating(Equating):
         self.settings |= {"weight": weight, "population": new.setting if is_common else None}
         # Each form is taken by the new group and then the old one, both on that form's scale.
         weights = np.concatenate([weight * new.weights, (1 - weight) * old.weights])
-        on_new = np.concatenate(
-            [new.points, Forward.ability(old.points, link.slope, link.intercept)]
-        )
-        on_old = np.concatenate(
-            [Backward.ability(new.points, link.slope, link.intercept), old.points]
-        )
+        S, I = link.slope, link.intercept
+        on_new = np.concatenate([new.points, Forward.ability(old.points, S, I)])
+        on_old = np.concatenate([Backward.ability(new.points, S, I), old.points])
         self.X = ScoreDistribution(link.new, self.new_blocks, on_new, weights)
         self.Y = ScoreDistribution(link.old, self.old_blocks, on_old, weights)
         self.match = Equipercentile(self.X.frequencies, self.Y.frequencies, self.metric.raw)
@@ -97,6 +95,12 @@ class ObservedScoreEquating(Equating):
         on_new[2:4, first], on_old[4:, second] = map(_moves, self.groups, self.grids)
         on_old[2:4], on_new[4:] = S * on_new[2:4], on_old[4:] / S
         forms = self.link.new, self.link.old
+        counts = map(len, (self.equated, self.X.frequencies, self.Y.frequencies))
+        if max(counts) * max(len(form.parameters) for form in forms) > _MOST_DERIVATIVES:
+            raise EquateError(
+                f"Errors of observed scores are limited to {_MOST_DERIVATIVES:,} parameters times "
+                "scores. Use true_score, or forms without a covariance."
+            )
         estimated = any(len(p.slots) > len(form.parameters) for form in forms for p in form.samples)
         rows = 6 if estimated and self.follows_populations else 2
 
@@ -107,7 +111,7 @@ class ObservedScoreEquating(Equating):
             in_weights = x_weights + y_weights
             x_items = np.vstack([x_items, in_new, self.shares[0] * in_weights[first]])
             y_items = np.vstack([y_items, in_old, self.shares[1] * in_weights[second]])
-        return Derivatives(x_items.T, y_items.T, in_constants.T)
+        return Derivatives(lambda run: [x_items.T[run], y_items.T[run]], in_constants.T)
 
 
 def _moves(group: Population, grid: Grid) -> Array:

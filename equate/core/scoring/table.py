@@ -134,10 +134,10 @@ class Metric:
         self.scale = scale
         if scores is None:
             self.raw = np.arange(self.new_top + 1.0)
-            self.scores = self._formula(self.raw, self.new_top)
+            self.scores = self.formula_score(self.raw, self.new_top)
             return
         self.scores = numbers("scores", scores)
-        lowest = self._formula(0.0, self.new_top)
+        lowest = self.formula_score(0.0, self.new_top)
         if len(self.scores) > _MOST_SCORES:
             raise EquateError(f"A table has at most {_MOST_SCORES:,} scores.")
         if self.scores.min() < lowest - 1e-9 or self.scores.max() > self.new_top + 1e-9:
@@ -152,7 +152,7 @@ class Metric:
         right_or_wrong = all(block.top_score == 1 for block in (*new, *old))
         return cls((top_score(new), top_score(old)), right_or_wrong, *options, **named)
 
-    def _formula(self, right: Any, top: int) -> Any:
+    def formula_score(self, right: Any, top: int) -> Any:
         return right - self.penalty * (top - right)
 
     def table(
@@ -167,7 +167,7 @@ class Metric:
     ) -> ScoreTable:
         """The table of these number-right results, in the user's metric."""
         stretch, settings = 1 + self.penalty, dict(settings)
-        equated = self._formula(equated, self.old_top)
+        equated = self.formula_score(equated, self.old_top)
         se = np.where(extrapolated, np.nan, stretch * se)
         variances = {
             name: frozen(np.where(extrapolated, np.nan, stretch**2 * variance))

@@ -90,5 +90,9 @@ class TrueScoreEquating(Equating):
     def derivatives(self) -> Derivatives:
         X, Y, theta, theta_old = self.X, self.Y, self.theta, self.to_old(self.theta)
         step = curve_step(theta[:, None], self.link.slope, X.slope(theta), Y.slope(theta_old))
-        in_new, in_old = step.in_X * X.gradient(theta), step.in_Y * Y.gradient(theta_old)
-        return Derivatives(in_new, in_old, np.hstack([step.in_slope, step.in_intercept]))
+
+        def in_forms(rows: slice) -> list[Array]:
+            in_new = step.in_X[rows] * X.gradient(theta[rows])
+            return [in_new, step.in_Y * Y.gradient(theta_old[rows])]
+
+        return Derivatives(in_forms, np.hstack([step.in_slope, step.in_intercept]))
