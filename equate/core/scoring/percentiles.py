@@ -14,9 +14,8 @@ def _below(frequencies: Array, scores: Array, from_top: Array) -> Array:
     nearer end keeps the far tails accurate.
     """
     whole = _nearest(scores, frequencies)
-    at = frequencies[..., whole]
-    up_to = frequencies.cumsum(axis=-1)[..., whole]
-    down_to = frequencies[..., ::-1].cumsum(axis=-1)[..., ::-1][..., whole]
+    at, up_to = frequencies.take(whole, -1), frequencies.cumsum(axis=-1).take(whole, -1)
+    down_to = frequencies[..., ::-1].cumsum(axis=-1).take(-1 - whole, -1)
     return np.where(from_top, at - down_to, up_to) - (whole + 0.5 - scores) * at
 
 

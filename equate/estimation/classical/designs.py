@@ -69,8 +69,9 @@ def read_design(
         raise EquateError("A key in order belongs to one form: give new_key= and old_key=.")
     sides = []
     for side, source in zip(SIDES, (new, old), strict=True):
-        own = {name: reading.get(f"{side}_{name}", reading.get(name)) for name in _READING}
-        own = {name: value for name, value in own.items() if value is not None}
+        mine = {name[len(side) + 1 :]: x for name, x in reading.items() if name.startswith(side)}
+        given = reading | mine
+        own = {name: given[name] for name in _READING if given.get(name) is not None}
         sides.append(_read(source, f"the {side} group", anchor, own))
     if all(isinstance(side, Coded) for side in sides):
         found = _from_responses(sides, kind, anchor, anchors)
@@ -120,6 +121,9 @@ def _read(source: Any, name: str, anchor: str | None, options: dict[str, Any]) -
     name = name_of(source, name)
     if isinstance(source, str | os.PathLike):
         source = read_responses(source, sheet=options.pop("sheet", None))
+    if isinstance(source, Frequencies):
+        _refuse_ignored(options, (), f"{name} is given as Frequencies")
+        return source
     columns: dict[str, Any] = {"total": source}
     if is_frame(source):
         columns = _score_columns(source, name, options)
@@ -134,9 +138,6 @@ def _read(source: Any, name: str, anchor: str | None, options: dict[str, Any]) -
                 "other columns, or categories= if these are scores from 0."
             )
         return coded
-    if isinstance(source, Frequencies):
-        _refuse_ignored(options, (), f"{name} is given as Frequencies")
-        return source
     _refuse_ignored(options, ("top", "anchor_top", "ignore"), f"{name} holds scores")
     with blaming(name):
         if "anchor" in columns:

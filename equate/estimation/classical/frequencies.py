@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ...core.arrays import Array, frozen
-from ...core.covariance import Covariance
 from ...core.errors import MAX_TOP_SCORE, EquateError, number
 from ...core.results import Columns, Result, Summary
 
@@ -34,10 +33,8 @@ class Cells(NamedTuple):
 
     def variance(self, jacobian: Array) -> Array:
         """The diagonal of J Σ J', where Σ is the multinomial (diag(p) - p p') / n."""
-        p, n = self.shares, self.n
-        diagonal = np.arange(len(p))[:, None], p[:, None, None] / n
-        covariance = Covariance(len(p), (diagonal,), (p[None], p[None] / (-2 * n)))
-        return np.maximum(np.vecdot(covariance.times(jacobian), jacobian), 0)
+        centred = jacobian - (jacobian @ self.shares)[:, None]
+        return np.square(centred, out=centred) @ self.shares / self.n
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,8 +77,11 @@ class Frequencies(Result):
             total, *second = np.indices(counts.shape).reshape(counts.ndim, -1)
             anchor, counts = second[0] if second else None, counts.ravel()
         total, top = _scores("total", total, self.top)
-        counts = np.ones(len(total)) if counts is None else counts
-        found = {"total": total, "top": top, "counts": _whole("counts", counts, _MOST_COUNTED)}
+        if counts is None:
+            counts = frozen(np.ones(len(total), dtype=np.int64))
+        else:
+            counts = _whole("counts", counts, _MOST_COUNTED)
+        found = {"total": total, "top": top, "counts": counts}
         found["has_top"] = self.top is not None
         if anchor is not None:
             found["anchor"], found["anchor_top"] = _scores("anchor", anchor, self.anchor_top)
@@ -114,7 +114,9 @@ class Frequencies(Result):
     def cells(self) -> Cells:
         """The cells that hold anyone, in order."""
         tops = self.top, self.anchor_top or 0
-        places = self.total * (tops[ANCHOR] + 1) + (0 if self.anchor is None else self.anchor)
+        places = self.total
+        if self.anchor is not None:
+            places = self.total * (tops[ANCHOR] + 1) + self.anchor
         counts = np.bincount(places, self.counts)
         used, n = np.flatnonzero(counts), float(counts.sum())
         return Cells(np.array(np.divmod(used, tops[ANCHOR] + 1)), counts[used] / n, tops, n)
@@ -143,11 +145,12 @@ class Frequencies(Result):
 
 def _whole(name: str, values: Any, most: int, axes: tuple[int, ...] = (1,)) -> Array:
     try:
-        given = np.asarray(values, dtype=float)
+        given = np.asarray(values)
+        given = given if given.dtype.kind in "iu" else np.asarray(values, dtype=float)
     except (TypeError, ValueError, OverflowError):
         given = np.empty(0)
-    is_whole = (given >= 0) & (given <= most) & (given == np.floor(given))
-    if given.ndim not in axes or not given.size or not is_whole.all():
+    in_range = given.ndim in axes and given.size and 0 <= given.min() <= given.max() <= most
+    if not in_range or (given.dtype.kind == "f" and (given != np.floor(given)).any()):
         raise EquateError(f"{name} must list whole numbers from 0 to {most:,}, with none missing.")
     return frozen(given.astype(np.int64))
 

@@ -13,6 +13,8 @@ from .designs import SIDES, Design
 from .table import ObservedTable
 
 _STEP = 1e-30
+# A complex step in each of two groups' five mean powers differentiates the line exactly.
+_STEPS = 1j * _STEP * np.eye(10).reshape(2, 5, 10)
 
 
 class Moments(NamedTuple):
@@ -45,14 +47,12 @@ def synthetic(new: Moments, old: Moments, weight: float, gamma: Callable[..., Ar
 def line_table(title: str, design: Design, sides: Callable[..., list[Side]]) -> ObservedTable:
     """``sides`` takes each group's moments to those of the new form and the old one."""
     powers, moments = [], []
-    steps = 1j * _STEP * np.eye(5 * len(design.groups)).reshape(len(design.groups), 5, -1)
-    for group, step in zip(design.groups, steps, strict=True):
+    for group, steps in zip(design.groups, _STEPS, strict=False):
         (x, v), shares, _, n = group.cells
         powers.append(np.array([x, v, x * x, v * v, x * v], dtype=float))
-        # A complex step in each mean power differentiates the line exactly.
-        x, v, xx, vv, xv = (powers[-1] @ shares)[:, None] + step
-        unbiased = n / (n - 1) * np.array([xx - x * x, vv - v * v, xv - x * v])
-        moments.append(Moments(x, v, *unbiased))
+        means = (powers[-1] @ shares)[:, None] + steps
+        x, v = means[:2]
+        moments.append(Moments(x, v, *(n / (n - 1) * (means[2:] - [x * x, v * v, x * v]))))
     with np.errstate(all="ignore"):
         new, old = sides(*moments)
     if not all(0 < side.variance[0].real < np.inf for side in (new, old)):
@@ -62,9 +62,10 @@ def line_table(title: str, design: Design, sides: Callable[..., list[Side]]) -> 
         )
     slope = np.sqrt(old.variance / new.variance)
     intercept = old.mean - slope * new.mean
-    equated = design.metric.raw[:, None] * slope + intercept
-    in_moments = (equated.imag / _STEP).reshape(len(equated), -1, 5).swapaxes(0, 1)
-    jacobians = [J @ own for J, own in zip(in_moments, powers, strict=True)]
+    line = np.column_stack([design.metric.raw, np.ones(len(design.metric.raw))])
+    in_moments = (np.array([slope, intercept]).imag / _STEP).reshape(2, 2, 5).swapaxes(0, 1)
+    jacobians = [line @ (J @ own) for J, own in zip(in_moments, powers, strict=False)]
+    equated = slope[0].real * design.metric.raw + intercept[0].real
 
     def both(first: Any, second: Any) -> Any:
         return None if first is None else (float(first[0].real), float(second[0].real))
@@ -73,7 +74,7 @@ def line_table(title: str, design: Design, sides: Callable[..., list[Side]]) -> 
     return ObservedTable.of(
         title,
         design,
-        equated[:, 0].real,
+        equated,
         jacobians,
         np.zeros(len(equated), dtype=bool),
         slope=float(slope[0].real),

@@ -69,7 +69,7 @@ def rank_table(
     groups, equated = [fit.cells for fit in fits], design.metric.raw
     require_room(max(len(cells.shares) for cells in groups), len(equated))
     distributions, beyond = path(groups), np.zeros(len(equated), dtype=bool)
-    jacobians = [np.zeros((len(equated), len(cells.shares))) for cells in groups]
+    in_groups: dict[int, Array] = {}
     bandwidths: list[float] = []
     for new, old in zip(distributions[::2], distributions[1::2], strict=True):
         if bandwidth is None:
@@ -78,11 +78,13 @@ def rank_table(
             step = Kernel(new.shares, old.shares, equated, bandwidth)
             bandwidths += step.bandwidths
         equated, beyond = step.equated, beyond | step.beyond_data
-        jacobians = [np.where(beyond, 0, step.slope)[:, None] * J for J in jacobians]
+        slope = np.where(beyond, 0, step.slope)
+        in_groups = {group: slope[:, None] * J for group, J in in_groups.items()}
         for side, moves in ((new, step.in_new), (old, step.in_old)):
-            in_shares = np.where(beyond, 0, moves(np.eye(len(side.shares)))).T
+            in_shares = moves(np.eye(len(side.shares))).T
+            in_shares[beyond] = 0
             for group, J in side.in_cells(in_shares).items():
-                jacobians[group] += J
+                in_groups[group] = in_groups[group] + J if group in in_groups else J
 
     shown, matched = {}, (distributions[0].shares, distributions[-1].shares)
     for name, (group, axis), shares in zip(SIDES, design.totals, matched, strict=True):
@@ -100,7 +102,7 @@ def rank_table(
         settings=design.settings | {"smooth": smooth, "bandwidth": bandwidth},
         notes=design.notes + [note for side in distributions for note in side.notes],
     )
-    jacobians = [fit.in_observed(J) for fit, J in zip(fits, jacobians, strict=True)]
+    jacobians = [fit.in_observed(in_groups[group]) for group, fit in enumerate(fits)]
     found["bandwidths"] = tuple(bandwidths) or None
     table = ObservedTable.of(title, design, equated, jacobians, beyond, **found)
     if design.settings["design"] != RANDOM_GROUPS or smooth is not None or bandwidth is not None:
@@ -108,8 +110,7 @@ def rank_table(
     # A binomial rank adds the variance of splitting those at the score by chance.
     whole, part = np.divmod(design.metric.raw + 0.5, 1)
     count = np.maximum(groups[0].n * matched[0][whole.astype(int)], 1)
-    slope = np.where(beyond, 0, step.slope) * (1 + design.metric.penalty)
-    variance = table.se**2 + part * (1 - part) * slope**2 / count
+    variance = table.se**2 + part * (1 - part) * (slope * (1 + design.metric.penalty)) ** 2 / count
     return replace(table, textbook_se=frozen(np.sqrt(variance)))
 
 

@@ -67,8 +67,8 @@ class ObservedTable(ScoreTable):
         **found: Any,
     ) -> Self:
         samples, notes = [group.cells for group in design.groups], list(design.notes)
-        jacobians = [np.where(beyond[:, None], 0.0, J) for J in jacobians]
         if beyond.any():
+            jacobians = [np.where(beyond[:, None], 0.0, J) for J in jacobians]
             notes.append(
                 "Extrapolated scores lie beyond every examinee, and have no standard error."
             )
