@@ -6,7 +6,7 @@ import hashlib
 import os
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -106,15 +106,6 @@ class Form(Result):
         for block in self.blocks:
             vector[block.slots] = block.values
         return frozen(vector)
-
-    @cached_property
-    def design(self) -> Hashable:
-        """Equal for forms that differ in their parameter values alone."""
-        fixed = (
-            (b.layout, b.weight, *(x.tobytes() for x in (b.positions, b.scaling, b.key)))
-            for b in self.blocks
-        )
-        return self.items, *fixed
 
     @cached_property
     def digest(self) -> str:

@@ -17,7 +17,7 @@ from ...core.results import Columns, Result, Summary, rounded
 from ...core.scoring.table import ScoreTable
 from ..two_forms import with_loss
 from .conversion import Conversion
-from .relinking import relinked
+from .relinking import each_anchor, relinked
 from .tabulated import TabulatedConversion
 
 if TYPE_CHECKING:
@@ -187,7 +187,7 @@ def influence(link: Link, *, cut: Any = None, **table: Any) -> Influence:
     conversion = TabulatedConversion(link, cut, table)
     if len(link.anchors) < 2:
         raise EquateError("The link rests on one anchor, so none can be dropped.")
-    return Influence.of(conversion, {id: {"without": [id]} for id in link.anchors})
+    return Influence.of(conversion, {id: {"without": [id]} for id in each_anchor(link)})
 
 
 def sensitivity(link: Link, *, cut: Any = None, **table: Any) -> Sensitivity:

@@ -10,6 +10,8 @@ from ...core.link import Link
 from ...core.linking.methods import Method
 from ...readers.anchors import find_anchors
 
+MAX_DROPPED_IN_TURN = 1_000
+
 
 def require_link(link: Any) -> None:
     if not isinstance(link, Link):
@@ -17,6 +19,16 @@ def require_link(link: Any) -> None:
             f"This needs the link of two forms, as from link(new, to=old), not a "
             f"{type(link).__name__}. Those of a chain are in its attribute links."
         )
+
+
+def each_anchor(link: Link) -> tuple[str, ...]:
+    """The anchors to drop in turn, which takes time in proportion to the square of their number."""
+    if len(link.anchors) > MAX_DROPPED_IN_TURN:
+        raise EquateError(
+            f"Dropping each of {len(link.anchors):,} anchors in turn is above the limit of "
+            f"{MAX_DROPPED_IN_TURN:,}. Use drift, which needs only the one link."
+        )
+    return link.anchors
 
 
 def relinked(link: Link, without: Iterable[str] = (), method: Method | None = None) -> Link:

@@ -16,9 +16,11 @@ import numpy as np
 from .._kernels import Backward, Forward, LeastSquares, Misfit, Terms
 from ..arrays import Array
 from ..blocks import Block, expected_score
+from ..errors import EquateError
 from ..grids import Grid
 from .anchors import Anchors
 
+MAX_VALUES = 4_000_000
 Curves = Sequence[Array]
 """An array (..., categories, items, abilities), then its derivatives in θ."""
 
@@ -40,6 +42,8 @@ class Criterion(ABC):
         """``grids`` holds the abilities on the old scale and, if it is symmetric, on the new."""
         self.anchors, self.loss = anchors, loss
         new, old = anchors.new_blocks, anchors.old_blocks
+        if sum(block.categories * len(block) for block in new) * len(grids[0].points) > MAX_VALUES:
+            raise EquateError(f"A link's curves times its abilities are limited to {MAX_VALUES:,}.")
         ways = zip((Forward, Backward), grids, (new, old), (old, new), strict=False)
         self.directions = [
             Direction(kernels, grid, moving, fixed, self.compared(fixed, grid.points))

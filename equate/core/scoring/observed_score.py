@@ -104,8 +104,9 @@ class ObservedScoreEquating(Equating):
         estimated = any(len(p.slots) > len(form.parameters) for form in forms for p in form.samples)
         rows = 6 if estimated and self.follows_populations else 2
 
-        x_items, x_theta, x_weights = map(self.match.in_new, self.X.derivatives(on_new[:rows]))
-        y_items, y_theta, y_weights = map(self.match.in_old, self.Y.derivatives(on_old[:rows]))
+        in_x, in_y = self.match.gradients()
+        x_items, x_theta, x_weights = (part @ in_x.T for part in self.X.derivatives(on_new[:rows]))
+        y_items, y_theta, y_weights = (part @ in_y.T for part in self.Y.derivatives(on_old[:rows]))
         in_constants, in_new, in_old = np.split(x_theta + y_theta, [2, 4])
         if rows > 2:
             in_weights = x_weights + y_weights

@@ -14,20 +14,20 @@ def _below(frequencies: Array, scores: Array, from_top: Array) -> Array:
     nearer end keeps the far tails accurate.
     """
     whole = _nearest(scores, frequencies)
-    at, up_to = frequencies.take(whole, -1), frequencies.cumsum(axis=-1).take(whole, -1)
-    down_to = frequencies[..., ::-1].cumsum(axis=-1).take(-1 - whole, -1)
+    at, up_to = frequencies[whole], frequencies.cumsum()[whole]
+    down_to = frequencies[::-1].cumsum()[-1 - whole]
     return np.where(from_top, at - down_to, up_to) - (whole + 0.5 - scores) * at
 
 
 def _nearest(scores: Array, frequencies: Array) -> Array:
-    return np.minimum(np.maximum(scores + 0.5, 0).astype(int), frequencies.shape[-1] - 1)
+    return np.minimum(np.maximum(scores + 0.5, 0).astype(int), len(frequencies) - 1)
 
 
 class Equipercentile:
     """The scores under ``old`` that have the percentile ranks of ``scores`` under ``new``."""
 
     def __init__(self, new: Array, old: Array, scores: Array) -> None:
-        self.scores = scores
+        self.scores, self._sizes = scores, (len(new), len(old))
         self.from_top = _below(new, scores, np.array(False)) > 0.5
         rank = _below(new, scores, self.from_top)
         self.beyond_data = np.abs(rank) < _NOTHING
@@ -38,12 +38,13 @@ class Equipercentile:
         self._density = np.maximum(old[_nearest(inward, old)], _NOTHING)
         self.slope = new[_nearest(scores, new)] / self._density
 
-    def in_new(self, changes: Array) -> Array:
-        """How ``equated`` moves with changes ``(..., scores)`` that keep the total of ``new``."""
-        return _below(changes, self.scores, self.from_top) / self._density
-
-    def in_old(self, changes: Array) -> Array:
-        return -_below(changes, self.equated, self.from_top) / self._density
+    def gradients(self) -> list[Array]:
+        """For ``new`` and ``old``, (scores, shares): how ``equated`` moves, at a fixed total."""
+        new, old = (
+            np.clip(scores[:, None] + 0.5 - np.arange(size), 0, 1) - self.from_top[:, None]
+            for scores, size in zip((self.scores, self.equated), self._sizes, strict=True)
+        )
+        return [new / self._density[:, None], old / -self._density[:, None]]
 
 
 def _quantile(frequencies: Array, rank: Array) -> Array:

@@ -107,8 +107,6 @@ class Kernel(Equipercentile):
         self._density = np.maximum(self.old.density(self.equated), _NOTHING)
         self.slope = self.new.density(scores) / self._density
 
-    def in_new(self, changes: Array) -> Array:
-        return changes @ self.new.gradient(self.scores, self.side) / self._density
-
-    def in_old(self, changes: Array) -> Array:
-        return -changes @ self.old.gradient(self.equated, self.side) / self._density
+    def gradients(self) -> list[Array]:
+        new = self.new.gradient(self.scores, self.side) / self._density
+        return [new.T, -(self.old.gradient(self.equated, self.side) / self._density).T]

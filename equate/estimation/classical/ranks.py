@@ -27,7 +27,7 @@ class Distribution(NamedTuple):
 
 def margin(groups: Sequence[Cells], group: int, axis: int) -> Distribution:
     cells = groups[group]
-    return Distribution(cells.margin(axis), lambda J: {group: J[:, cells.scores[axis]]})
+    return Distribution(cells.margin(axis), lambda J: {group: J.take(cells.scores[axis], 1)})
 
 
 def reweighted(groups: Sequence[Cells], group: int, share: float) -> Distribution:
@@ -44,8 +44,8 @@ def reweighted(groups: Sequence[Cells], group: int, share: float) -> Distributio
 
     def in_cells(J: Array) -> dict[int, Array]:
         means = J @ given_anchor
-        own = J[:, x] * (1 - share + ratio) - means[:, v] * ratio
-        return {group: own, 1 - group: share * means[:, their_v]}
+        own = J.take(x, 1) * (1 - share + ratio) - means.take(v, 1) * ratio
+        return {group: own, 1 - group: (share * means).take(their_v, 1)}
 
     notes: tuple[str, ...] = ()
     if share and len(lacking := np.flatnonzero((anchor == 0) & (theirs.margin(ANCHOR) > 0))):
@@ -79,9 +79,9 @@ def rank_table(
             bandwidths += step.bandwidths
         equated, beyond = step.equated, beyond | step.beyond_data
         slope = np.where(beyond, 0, step.slope)
-        in_groups = {group: slope[:, None] * J for group, J in in_groups.items()}
-        for side, moves in ((new, step.in_new), (old, step.in_old)):
-            in_shares = moves(np.eye(len(side.shares))).T
+        for J in in_groups.values():
+            J *= slope[:, None]
+        for side, in_shares in zip((new, old), step.gradients(), strict=True):
             in_shares[beyond] = 0
             for group, J in side.in_cells(in_shares).items():
                 in_groups[group] = in_groups[group] + J if group in in_groups else J

@@ -66,15 +66,17 @@ class ObservedTable(ScoreTable):
         beyond: Array,
         **found: Any,
     ) -> Self:
+        """The table takes over ``jacobians``, which are too large to copy."""
         samples, notes = [group.cells for group in design.groups], list(design.notes)
         if beyond.any():
-            jacobians = [np.where(beyond[:, None], 0.0, J) for J in jacobians]
             notes.append(
                 "Extrapolated scores lie beyond every examinee, and have no standard error."
             )
+        for J in jacobians:
+            J[beyond] = 0
         se = _errors(samples, jacobians)
         table = design.metric.table(title, equated, se, beyond, design.settings, notes)
-        jacobians = [frozen((1 + design.metric.penalty) * J) for J in jacobians]
+        jacobians = [frozen(np.multiply(J, 1 + design.metric.penalty, out=J)) for J in jacobians]
         found |= {"facts": design.facts, "samples": samples, "jacobians": jacobians}
         return cls(**vars(table) | found)
 
