@@ -87,7 +87,7 @@ def link_batch(
     alike: dict[Hashable, list[int]] = {}
     for place, (ours, theirs) in enumerate(pairs):
         groups = ours.assumed_population(theirs), theirs.assumed_population(ours)
-        alike.setdefault((_design(ours), _design(theirs), groups), []).append(place)
+        alike.setdefault((ours.design, theirs.design, groups), []).append(place)
     found = np.full((2, len(pairs)), np.nan)
     for places in alike.values():
         matched = find_anchors(*pairs[places[0]], anchors, exclude)
@@ -102,15 +102,6 @@ def link_batch(
         except EquateError as error:
             refusals[place] = str(error)
     return LinkBatch(frozen(found[0]), frozen(found[1]), refusals, estimator)
-
-
-def _design(form: Form) -> Hashable:
-    """Equal for forms that differ in their parameter values alone."""
-    fixed = [
-        (b.layout, b.weight, b.positions.tobytes(), b.scaling.tobytes(), b.key.tobytes())
-        for b in form.blocks
-    ]
-    return form.items, *fixed
 
 
 def _paired(new: Any, old: Any) -> list[tuple[Form, Form]]:

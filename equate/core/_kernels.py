@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy
 
-from equate.core.arrays import first, join, logistic, logistics, rest, running_total, softmax, total
+from equate.core.arrays import first, join, logistics, rest, running_total, softmax, total
 
 
 class Misfit(NamedTuple):
@@ -270,7 +270,7 @@ def threshold_change(a: Any, b: Any, d_slope: Any, d_intercept: Any) -> Any:
 
 def asymptote(logit: Any) -> Any:
     """The probability that has this logit."""
-    return logistic(logit)
+    return logistics(logit)[0]
 
 
 def asymptote_rate(p: Any) -> Any:
@@ -423,7 +423,7 @@ class ThreeParameter:
         @staticmethod
         def curves(theta: Any, m: Any, D: Any, a: Any, b: Any, c: Any) -> tuple[Any, ...]:
             """P."""
-            x0 = logistic(c)
+            x0 = logistics(c)[0]
             x1 = 1 - x0
             x2 = logistics(a*theta + b)
             return (join(x1*x2[1], x0 + x1*x2[0]),)
@@ -431,7 +431,7 @@ class ThreeParameter:
         @staticmethod
         def slopes(theta: Any, m: Any, D: Any, a: Any, b: Any, c: Any) -> tuple[Any, ...]:
             """P and dP/dtheta."""
-            x0 = logistic(c)
+            x0 = logistics(c)[0]
             x1 = 1 - x0
             x2 = logistics(a*theta + b)
             x3 = x1*x2[1]
@@ -482,7 +482,7 @@ class ThreeParameter:
         @staticmethod
         def rescale(S: Any, I: Any, m: Any, D: Any, a: Any, b: Any, c: Any) -> tuple[Any, ...]:
             """The parameters on the scale S theta + I."""
-            return (a/(D*S), I - S*b/a, logistic(c))
+            return (a/(D*S), I - S*b/a, logistics(c)[0])
 
         @staticmethod
         def rescale_gradient(S: Any, I: Any, m: Any, D: Any, a: Any, b: Any, c: Any, dS: Any, dI: Any, da: Any, db: Any, dc: Any) -> tuple[Any, ...]:
@@ -502,7 +502,7 @@ class Graded:
     @staticmethod
     def curves(theta: Any, m: Any, D: Any, a: Any, b: Any) -> tuple[Any, ...]:
         """P."""
-        x0 = logistic(D*a*(-b + theta))
+        x0 = logistics(D*a*(-b + theta))[0]
         return (join(1, x0) - join(x0, 0),)
 
     @staticmethod
@@ -600,7 +600,7 @@ class Graded:
         @staticmethod
         def curves(theta: Any, m: Any, D: Any, a: Any, b: Any) -> tuple[Any, ...]:
             """P."""
-            x0 = logistic(a*theta + b)
+            x0 = logistics(a*theta + b)[0]
             return (join(1, x0) - join(x0, 0),)
 
         @staticmethod

@@ -20,10 +20,6 @@ VALUES_AT_ONCE = 16_000
 _LOWEST_LOG_WEIGHT = -300.0
 
 
-def logistic(z: Array) -> Array:
-    return logistics(z)[0]
-
-
 def logistics(z: Array) -> tuple[Array, Array]:
     """The logistic of z and of -z. Taking one from 1 would lose the other where it is small."""
     odds = np.exp(np.minimum(z, -_LOWEST_LOG_WEIGHT))

@@ -6,7 +6,7 @@ import hashlib
 import os
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -108,6 +108,15 @@ class Form(Result):
         return frozen(vector)
 
     @cached_property
+    def design(self) -> Hashable:
+        """Equal for forms that differ in their parameter values alone."""
+        fixed = (
+            (b.layout, b.weight, *(x.tobytes() for x in (b.positions, b.scaling, b.key)))
+            for b in self.blocks
+        )
+        return self.items, *fixed
+
+    @cached_property
     def digest(self) -> str:
         """Equal for forms with the same estimates."""
         content = repr(self.items).encode() + self.parameters.tobytes()
@@ -201,10 +210,8 @@ class Form(Result):
             raise EquateError(f"{self.name}: select at least one item.")
         form = self.from_items([self.item(id) for id in ids])
         slots = np.concatenate([self.blocks[n].slots[:, at] for n, at in map(self.place, ids)])
-        samples = tuple(
-            part.select(np.r_[slots, len(self.parameters) : len(part.slots)])
-            for part in self.samples
-        )
+        count = len(self.parameters)  # a population's inputs follow these
+        samples = tuple(part.select(np.r_[slots, count : len(part.slots)]) for part in self.samples)
         return replace(self, items=form.items, blocks=form.blocks, samples=samples)
 
     def scored_blocks(self, without: Iterable[str] = ()) -> list[Block]:
@@ -258,9 +265,7 @@ class Form(Result):
 
     def with_errors(self, covariance: Covariance, is_supposed: bool = False) -> Self:
         """The form with a sample of its own, in which its parameters have this covariance."""
-        variances = (
-            np.einsum("npp->np", matrices).tobytes() for _, matrices in covariance.diagonal
-        )
+        variances = (np.einsum("npp->np", part).tobytes() for _, part in covariance.diagonal)
         key = hashlib.sha256(b"".join([self.digest.encode(), *variances])).hexdigest()[:32]
         sample = Sample(covariance, key, is_supposed)
         return replace(self, samples=(Dependence(sample, np.arange(covariance.size)),))

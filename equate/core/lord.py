@@ -63,7 +63,5 @@ def _variances(
 
 
 def _own_and_anchor(W: TestCurve, jacobian: Array) -> tuple[Array, Array]:
-    in_anchor = np.zeros(jacobian.shape[1], dtype=bool)
-    for block in W.blocks:
-        in_anchor[block.slots] = True
+    in_anchor = np.isin(np.arange(jacobian.shape[1]), np.hstack([b.slots.flat for b in W.blocks]))
     return jacobian * ~in_anchor, jacobian * in_anchor

@@ -12,7 +12,7 @@ from sympy.printing.precedence import precedence
 from ..core.errors import EquateError
 from .operators import LinearOperator, Logistic, RunningTotal, Softmax
 
-_OPERATORS = "first, join, logistic, logistics, rest, running_total, softmax, total"
+_OPERATORS = "first, join, logistics, rest, running_total, softmax, total"
 
 
 class Kernel(NamedTuple):
@@ -44,13 +44,11 @@ class _Entry(sp.Function):
 
 
 def _with_paired_logistics(results: sp.Basic) -> sp.Basic:
-    calls, entries = results.atoms(Logistic), {}
-    for call in calls:
-        (z,) = call.args
-        if Logistic(-z) in calls:
-            is_second = z.could_extract_minus_sign()
-            entries[call] = _Entry(Logistics(-z if is_second else z), int(is_second))
-    return results.xreplace(entries)
+    def entry(z: sp.Expr) -> sp.Expr:
+        is_second = z.could_extract_minus_sign()
+        return _Entry(Logistics(-z if is_second else z), int(is_second))
+
+    return results.replace(Logistic, entry)
 
 
 class _Printer(SciPyPrinter):
@@ -59,7 +57,7 @@ class _Printer(SciPyPrinter):
     def _print(self, expr: Any, **settings: Any) -> str:
         if isinstance(expr, _Entry):
             return "{}[{}]".format(*map(self._print, expr.args))
-        if not isinstance(expr, Logistic | Logistics | Softmax | LinearOperator):
+        if not isinstance(expr, Logistics | Softmax | LinearOperator):
             return str(super()._print(expr, **settings))
         arguments = ", ".join(map(self._print, expr.args))
         if isinstance(expr, RunningTotal):

@@ -117,14 +117,12 @@ class ScoreDistribution:
             theta, moves = self.theta[at], theta_moves[:, self.used][:, None, None, at]
             rests = self.whole.without_each(np.ones((1, len(at))), 0, at, scores)
             for piece in self.pieces:
-                block, width = piece.block, scores.stop - scores.start
+                block, rest = piece.block, piece.without_each(rests, at).transpose(1, 2, 0)
                 changes = np.vstack([moves * block.curves(theta, 1)[1], block.gradient(theta)[1]])
                 changes = (_by_score(block, changes) * self.weights[at]).transpose(1, 2, 0, 3)
-                rest = piece.without_each(rests, at).transpose(1, 2, 0)
-                ends = range(len(rest.T), 0, -1)  # each point on the item is one less on the rest
-                rows: Any = sum(
-                    map(np.matmul, changes, (rest[..., end - width : end] for end in ends))
-                )
+                top, end = block.top_score, rest.shape[-1]
+                # k points on the item leave k fewer to the rest.
+                rows: Any = sum(dP @ rest[..., top - k : end - k] for k, dP in enumerate(changes))
                 in_theta[:, scores] += rows[:, : len(moves)].sum(axis=0)
                 in_parameters[block.slots.T, scores] += rows[:, len(moves) :]
         return in_parameters, in_theta, in_weights

@@ -8,7 +8,7 @@ import numpy as np
 from .._kernels import Backward, Forward
 from ..arrays import Array
 from ..blocks import expected_score, score_variance
-from ..errors import EquateError
+from ..errors import MAX_CURVE_VALUES, EquateError
 from ..grids import Grid, as_grid
 from ..linking.transformation import Transformation
 from ..population import STANDARD, Population
@@ -19,7 +19,6 @@ from .table import new_groups_share
 
 # Up to this test information, hermite:30 moves no equated score by more than about 0.005.
 _MOST_INFORMATION_FOR_30_POINTS = 12.0
-_MOST_DERIVATIVES = 20_000_000
 
 
 class Grids(NamedTuple):
@@ -96,9 +95,9 @@ class ObservedScoreEquating(Equating):
         on_old[2:4], on_new[4:] = S * on_new[2:4], on_old[4:] / S
         forms = self.link.new, self.link.old
         counts = map(len, (self.equated, self.X.frequencies, self.Y.frequencies))
-        if max(counts) * max(len(form.parameters) for form in forms) > _MOST_DERIVATIVES:
+        if max(counts) * max(len(form.parameters) for form in forms) > MAX_CURVE_VALUES:
             raise EquateError(
-                f"Errors of observed scores are limited to {_MOST_DERIVATIVES:,} parameters times "
+                f"Errors of observed scores are limited to {MAX_CURVE_VALUES:,} parameters times "
                 "scores. Use true_score, or forms without a covariance."
             )
         estimated = any(len(p.slots) > len(form.parameters) for form in forms for p in form.samples)
