@@ -8,6 +8,8 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 import equate as eq
 
 from . import peers
@@ -30,8 +32,7 @@ def _link(name, forms, method, folder):
     if model != "mcm":
         rivals["mirt (PyPI)"] = peers.mirt_link(*forms, method)
     if model == "3pl":
-        # EqUMP's curve methods take minutes on the long anchors.
-        if "mean" in method or len(forms[0]) < 100:
+        if "mean" in method:  # EqUMP's curve methods take many seconds
             rivals["EqUMP"] = peers.eqump_link(*forms, method)
         rivals["equateIRT"] = InR("equateIRT", "equateirt_link", (*files, method))
     contest = Contest(f"{method}, {name}", partial(_constants, *forms, method), rivals)
@@ -42,10 +43,22 @@ def _link(name, forms, method, folder):
     return contest
 
 
+def _normal_weights(forms):
+    def ours(method):
+        link = eq.link(forms[0], to=forms[1], method=method, grid="normal:-4:4:61", symmetric=False)
+        return link.slope, link.intercept
+
+    weights = np.exp(-(np.linspace(-4, 4, 61) ** 2) / 2)
+    for method in ("haebara", "stocking-lord"):
+        rivals = {"mirt (PyPI)": peers.mirt_link(*forms, method, weights)}
+        yield Contest(f"{method}, 17 3pl anchors, 61 normal weights", partial(ours, method), rivals)
+
+
 def links(rng, folder):
     if eq.datasets.available("act"):
         yield _link("Forms X and Y", eq.datasets.kolen_brennan(), "haebara", folder)
         yield _link("ACT mcm", eq.datasets.act("mcm"), "haebara", folder)
+    yield from _normal_weights(bare(pair("3pl", 47, 17, rng)))
     for size in (1, 10):
         forms = bare(pair("3pl", 40 * size, 15 * size, rng))
         for method in ("haebara", "stocking-lord", "mean-sigma"):
@@ -83,7 +96,8 @@ def tables(rng, folder):
             yield Contest(
                 f"{kind}, {len(new)} items", partial(_equated, link, kind, **options), rivals
             )
-        new, old = pair("2pl", 20 * size, 8 * size, rng)
+        items = min(20 * size, 100)  # equateIRT takes a minute on 200
+        new, old = pair("2pl", items, items * 2 // 5, rng)
         link, files = eq.link(old, to=new, preset="equateirt").inverse(), _files((new, old), folder)
         for kind, code in (("true_score", "TSE"), ("observed_score", "OSE")):
             rivals = {"equateIRT": InR("equateIRT", "equateirt_errors", (*files, code))}
@@ -129,7 +143,7 @@ def calibrations(rng, folder):
         ("2pl", 40, 20000),
         ("grm", 20, 2000),
         ("grm", 20, 20000),
-        ("nrm", 60, 3000),
+        ("nrm", 20, 3000),
     ):
         responses = eq.simulate(
             eq.examples.simulated_form(model, items, categories=5, rng=rng), n, rng=rng

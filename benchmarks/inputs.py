@@ -1,6 +1,7 @@
 """Simulated inputs, drawn afresh from the benchmark's seed."""
 
 import numpy as np
+import pandas as pd
 
 import equate as eq
 
@@ -47,3 +48,39 @@ def saved(forms, folder):
         if form.samples:
             form.covariance.to_csv(path.with_suffix(".covariance.csv"))
     return paths
+
+
+def series(count, rng):
+    """3PL forms of 20 items, each of which shares ten with the next."""
+    a, b, c = rng.uniform([0.6, -2, 0.1], [1.6, 2, 0.25], (10 * count + 10, 3)).T
+    forms = []
+    for first in range(0, 10 * count, 10):
+        rows = [
+            {"item": f"Q{j}", "a": a[j] * rng.normal(1, 0.05), "b": b[j], "c": c[j]}
+            for j in range(first, first + 20)
+        ]
+        form = eq.Form.from_rows(rows, D=1.7).rescaled(rng.uniform(0.9, 1.1), 0.1)
+        forms.append(form.with_sample(n=2000))
+    return forms
+
+
+def total_scores(items, examinees, rng):
+    """Two groups' totals on 3PL forms, and their scores on an internal anchor of a third of it."""
+    forms = eq.examples.simulated_pair("3pl", items, items // 3, rng=rng)
+    anchors = [id for id in forms[0].items if id in forms[1].items]
+    groups = (eq.simulate(form, examinees, rng=rng) for form in forms)
+    new, old = (
+        pd.DataFrame({"total": x.sum(axis=1), "anchor": x[anchors].sum(axis=1)}) for x in groups
+    )
+    # Programs have their own rules for an anchor score that only one group has.
+    return new[new.anchor.isin(old.anchor)], old[old.anchor.isin(new.anchor)]
+
+
+def saved_bank(items, rng, folder):
+    """Partial-credit items as a location and steps, under headings of their own."""
+    bank = pd.DataFrame(
+        {"Code": [f"M{j}" for j in range(items)], "a_24": rng.uniform(0.5, 2, items)}
+    )
+    bank["location"], step = rng.normal(size=items), rng.uniform(0.2, 1, items)
+    bank.assign(d1=step, d2=-step).round(5).to_csv(folder / "bank.csv", index=False)
+    return folder / "bank.csv"

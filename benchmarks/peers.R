@@ -74,11 +74,20 @@ mirt_calibration <- function(responses, model) {
   function() extract.mirt(mirt(data, 1, type, SE = TRUE, verbose = FALSE), "logLik")
 }
 
+equate_scores <- function(new, old, type, method, top, anchor_top) {
+  columns <- if (method == "none") 1 else 1:2
+  scales <- list(0:as.integer(top), 0:as.integer(anchor_top))[columns]
+  tables <- lapply(c(new, old), function(path) freqtab(read.csv(path)[columns], scales = scales))
+  weight <- if (method %in% c("none", "chained")) list() else list(ws = 1)
+  arguments <- c(tables, type = type, method = method, verbose = FALSE, weight)
+  function() do.call(equate, arguments)
+}
+
 job <- do.call(words[2], as.list(words[-(1:2)]))
 times <- c()
-while (length(times) < (if (sum(times) > 5) 1 else 3) || sum(times) < 1) {
-  start <- Sys.time()
-  capture.output(answer <- suppressWarnings(suppressMessages(job())))
-  times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
+while (length(times) < (if (sum(times) > 2) 1 else 3) || sum(times) < 0.5) {
+  start <- as.numeric(Sys.time())
+  answer <- job()
+  times <- c(times, as.numeric(Sys.time()) - start)
 }
 cat("\n", format(c(median(times), answer), digits = 12), "\n")

@@ -1,4 +1,4 @@
-"""The same jobs in mirt and EqUMP from PyPI. Each function gives None if its peer is absent."""
+"""The same jobs in the peers from PyPI. Each function gives None if its peer is absent."""
 
 import functools
 import importlib.util
@@ -6,8 +6,6 @@ import warnings
 
 import numpy as np
 import pandas as pd
-
-POINTS = np.linspace(-4, 4, 40)
 
 
 def needs(module):
@@ -36,18 +34,19 @@ def _mirt_model(form):
         return model.set_parameters(discrimination=D * p["a"][0], thresholds=p["b"].T)
     model = mirt.models.ThreeParameterLogistic(count)
     return model.set_parameters(
-        discrimination=D * p["a"][0], difficulty=p["b"][0], guessing=p["c"][0]
+        discrimination=D * p["a"][0], difficulty=p["b"][0], guessing=p.get("c", 0 * p["b"])[0]
     )
 
 
-def _mirt_linker(new, old, method):
+def _mirt_linker(new, old, method, weights=None):
     from mirt import equating
 
     ids = [id for id in new.items if id in old.items]
     places = [[form.items.index(id) for id in ids] for form in (old, new)]
     link = getattr(equating, f"link_{new.blocks[0].model}", equating.link)
     models = _mirt_model(old), _mirt_model(new)
-    options = {"method": method.replace("-", "_"), "n_theta": 40, "weights": np.ones(40)}
+    weights = np.ones(40) if weights is None else weights
+    options = {"method": method.replace("-", "_"), "n_theta": len(weights), "weights": weights}
     return lambda: link(*models, *places, **options)
 
 
@@ -56,8 +55,8 @@ def _constants(result):
 
 
 @needs("mirt")
-def mirt_link(new, old, method):
-    link = _mirt_linker(new, old, method)
+def mirt_link(new, old, method, weights=None):
+    link = _mirt_linker(new, old, method, weights)
     return lambda: _constants(link())
 
 
@@ -109,6 +108,29 @@ def mirt_concurrent(tables):
     return fit
 
 
+@needs("mirt")
+def mirt_abilities(responses, form, method):
+    import mirt
+
+    model, matrix = _mirt_model(form), np.ascontiguousarray(responses)
+    model._is_fitted = True
+    return lambda: np.ravel(mirt.fscores(model, matrix, method=method.upper()).theta)
+
+
+@needs("pyequate")
+def pyequate_scores(method, new, old, top, anchor_top):
+    import pyequate
+
+    groups, scores = (new.total, old.total, new.anchor, old.anchor), np.arange(top + 1)
+    job = {
+        "linear": lambda: pyequate.linear(*groups[:2], 0, top),
+        "equipercentile": lambda: pyequate.equipercen(*groups[:2], 0, top),
+        "tucker": lambda: pyequate.Tucker(*groups, scores, 1),
+        "chained_linear": lambda: pyequate.chained(*groups, 0, top, 0, anchor_top),
+    }[method]
+    return lambda: job().to_numpy()[:, -1]
+
+
 def mirt_likelihood(fit, responses, model):
     """The likelihood of mirt's estimates on our grid, since its own 21 points give another."""
     data = responses.to_numpy(dtype=int) - (model == "nrm")
@@ -132,14 +154,8 @@ def eqump_link(new, old, method):
     from EqUMP import linking
 
     ids, items = [id for id in new.items if id in old.items], [_eqump_items(f) for f in (new, old)]
-    grid = {
-        f"{part}_{side}": values
-        for side in ("new", "old")
-        for part, values in (("nodes", POINTS), ("weights", np.ones(40)))
-    }
-    options = {"quadrature": "custom", "custom_quadrature": grid, "symmetry": False}
     link = getattr(linking, method.replace("-", "_"))
-    return lambda: link(*items, ids, ids, **({} if method.startswith("mean") else options))
+    return lambda: link(*items, ids, ids)
 
 
 MIRT_SCRIPT = """

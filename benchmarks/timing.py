@@ -13,13 +13,15 @@ from pathlib import Path
 import numpy as np
 
 R_SCRIPT = Path(__file__).with_name("peers.R")
-SECONDS_A_SIDE = 1.0
+SECONDS_A_SIDE = 0.5
+# A fit that is this far below the maximum is a standard error away from it.
+SAME_LIKELIHOOD = 0.5
 
 
 def measure(job):
     """The job's answer, and its median wall time."""
     times = []
-    while len(times) < (1 if sum(times) > 5 else 3) or sum(times) < SECONDS_A_SIDE:
+    while len(times) < (1 if sum(times) > 2 else 3) or sum(times) < SECONDS_A_SIDE:
         start = time.perf_counter()
         answer = job()
         times.append(time.perf_counter() - start)
@@ -68,7 +70,8 @@ def within(tolerance):
 
 def likelihood(ours, theirs):
     gain = ours - np.ravel(theirs)[0]
-    return f"{'agrees' if gain > -0.01 else 'DIFFERS'} (ours {gain:+.2f})"
+    verdict = "agrees" if gain <= SAME_LIKELIHOOD else "the peer stopped short"
+    return f"{verdict if gain > -0.01 else 'DIFFERS'} (ours {gain:+,.2f})"
 
 
 @dataclass
