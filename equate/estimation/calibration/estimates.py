@@ -102,7 +102,7 @@ class Errors(NamedTuple):
     inverse: Array
     """Of the negative Hessian."""
     spread: Array | None
-    """The covariance of the gradient, or None if it equals the negative Hessian."""
+    """The covariance of the gradient, or None to take the negative Hessian for it."""
     cross: Array
     """The negative Hessian between the free entries and the held ones."""
     held_in_bank: Array

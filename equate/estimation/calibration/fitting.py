@@ -35,9 +35,11 @@ _SPACING = 1.3
 _INTERVALS = 60
 # The grid covers this many SDs of the reference group, and of any other group nearly as many.
 _REACH, _LEAST_REACH, _WIDEST_GRID = 6, 5, 40
+# A tail is long if this share lies beyond 4 SDs. Much of the group's variance is then far out.
+_LONG_TAIL, _LONG_REACH = 0.001, 9
 # The share of the time that goes into the search. The rest goes into the information.
 _CLIMBING = 0.6
-NOT_NORMAL = 0.001
+NOT_NORMAL = 0.002
 
 
 class Fit(NamedTuple):
@@ -82,8 +84,15 @@ def estimate(
     if any(point.vector[b.index[0, 0]] < 0.01 for b in blocks if b.table.model.fixes_unit):
         raise EquateError("the Rasch items do not rise together, so they set no unit for a scale.")
     with_priors = _with_priors(blocks) if prior else ()
-    is_penalised = with_priors or any(free[g.index[NORMAL_TERMS]] for g in problem.populations)
-    random_part = spread[np.ix_(free, free)] if is_penalised else None
+    has_shape = {
+        name: free[population.index[NORMAL_TERMS]]
+        for name, population in zip(design.groups, problem.populations, strict=True)
+    }
+    # Where the group that sets the scale has a free shape, the priors help to decide the spacing of
+    # that scale. So their uncertainty counts as error too.
+    shape_sets_scale = design.bank is None and has_shape[design.to]
+    is_penalised = with_priors or any(has_shape.values())
+    random_part = spread[np.ix_(free, free)] if is_penalised and not shape_sets_scale else None
     errors = Errors(
         search.inverse, random_part, hessian[np.ix_(free, ~free)], search.in_bank[~free]
     )
@@ -166,11 +175,14 @@ class _Search:
         """It spans every group, as finely as the most information in any group's test needs."""
         low, high, most = -_REACH, _REACH, 0.0
         for g, group in enumerate(self.problem.groups):
-            mean, sd = 0.0, 1.0
-            if point and self.problem.free[self.problem.populations[g].index[0]]:
-                mean, sd = point.densities[g].moments(self.objective.grid.points)
-            low = min(low, math.floor(mean - _LEAST_REACH * sd))
-            high = max(high, math.ceil(mean + _LEAST_REACH * sd))
+            mean, sd, beyond = 0.0, 1.0, np.zeros(2)
+            if point and self.problem.free[self.problem.populations[g].index].any():
+                points, density = self.objective.grid.points, point.densities[g]
+                mean, sd = density.moments(points)
+                beyond = np.array([points < mean - 4 * sd, points > mean + 4 * sd]) @ density.weights
+            below, above = np.where(beyond > _LONG_TAIL, _LONG_REACH, _LEAST_REACH)
+            low = min(low, math.floor(mean - below * sd))
+            high = max(high, math.ceil(mean + above * sd))
             theta = mean + sd * np.linspace(-3, 3, 61)
             curves = [block.at(vector).curves(theta, 1) for block in self.problem.blocks]
             curves += [anchor.slopes(theta) for anchor in self.problem.anchors]

@@ -4,6 +4,7 @@ The log of a weight is linear in the group's parameters: two for a normal distri
 more for a natural cubic spline that bends it into another shape.
 """
 
+import math
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import NamedTuple, Self
@@ -18,9 +19,8 @@ NORMAL_TERMS, SPLINE_TERMS = 2, len(_KNOTS) - 3
 # The SD of a normal prior on each spline term, which holds the shape where there are no data.
 _SPLINE_SD = 0.5
 _PRECISION = np.repeat([0, _SPLINE_SD**-2], [NORMAL_TERMS, SPLINE_TERMS])
-# Beyond this many SDs the spline terms are straight. So every tail falls in the end as a normal one
-# does, also where guessing hides it from the data.
-_TAIL = 3.5
+# A tail that the responses cannot determine falls as a normal one does, from this many SDs on.
+TAIL = 3.5
 # A tail that flattens out would hold a class of guessers and inflate the SD. So at these standard
 # scores the log density is penalised for any upward curvature.
 _CONCAVE_AT = np.outer([-1, 1], np.arange(1, 3.3, 0.25)).ravel()
@@ -45,6 +45,14 @@ def _orthonormal() -> Array:
     return (vectors / np.sqrt(values))[:, -SPLINE_TERMS:].T @ rest
 
 
+@cache
+def _skewness() -> Array:
+    """The combination of the spline terms that comes closest to z³."""
+    grid = as_grid("normal:-6:6:121")
+    closest = _orthonormal() @ _cubics(grid.points) @ (grid.weights * grid.points**3)
+    return closest / np.linalg.norm(closest)
+
+
 class Density(NamedTuple):
     weights: Array
     log_weights: Array
@@ -66,6 +74,8 @@ class WorkingPopulation:
     """``index`` holds its places in the vector. At zero it is standard normal."""
 
     index: Array
+    tails: tuple[float, float]
+    """The standard scores beyond which the spline terms are straight."""
     centre: float = 0.0
     spread: float = 1.0
     """Where the spline's knots lie: the mean and the SD of the best normal fit."""
@@ -80,7 +90,7 @@ class WorkingPopulation:
     def basis(self, points: Array) -> Array:
         z = (points - self.centre) / self.spread
         cubics = _cubics(z)
-        cubics[2] -= np.maximum(np.abs(z) - _TAIL, 0) ** 2
+        cubics[2] -= (z - np.clip(z, *self.tails)) ** 2
         splines = _orthonormal() @ cubics
         return np.vstack([points, points**2 / 2, splines])
 
@@ -117,9 +127,13 @@ class WorkingPopulation:
 
 
 def score_test(gradient: Array, variance: Array) -> float:
-    """The p-value of the spline terms' gradient at the normal fit, on four degrees of freedom.
+    """The p-value of the spline terms' gradient at the normal fit.
 
-    Each term has a variance of at least 1 / 100, so one that a short test cannot see adds nothing.
+    It joins two tests by Bonferroni's rule: one of all four terms, and one of right skew alone,
+    most of which a model with guessing absorbs.
     """
-    half = gradient @ np.linalg.solve(variance + np.eye(SPLINE_TERMS) / 100, gradient) / 2
-    return float(np.exp(-half) * (1 + half))
+    # So a term that a short test cannot see adds nothing.
+    variance = variance + np.eye(SPLINE_TERMS) / 100
+    half = gradient @ np.linalg.solve(variance, gradient) / 2
+    skew = _skewness() @ gradient / np.sqrt(_skewness() @ variance @ _skewness())
+    return min(1.0, 2 * math.exp(-half) * (1 + float(half)), math.erfc(skew / math.sqrt(2)))

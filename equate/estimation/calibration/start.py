@@ -11,7 +11,8 @@ from .design import Design
 from .likelihood import GroupLikelihood
 from .objective import Problem
 from .parameters import FixedBlock, WorkingBlock, working_blocks
-from .populations import NORMAL_TERMS, SPLINE_TERMS, WorkingPopulation
+from .populations import NORMAL_TERMS, SPLINE_TERMS, TAIL, WorkingPopulation
+from .priors import priors_of
 
 
 class SetUp(NamedTuple):
@@ -31,7 +32,8 @@ def set_up(design: Design) -> SetUp:
         nonlocal size
         return np.arange(size, size := size + int(np.prod(shape))).reshape(shape)
 
-    populations = [WorkingPopulation(places(NORMAL_TERMS + SPLINE_TERMS)) for _ in design.groups]
+    terms, tails = NORMAL_TERMS + SPLINE_TERMS, _tails(outline)
+    populations = [WorkingPopulation(places(terms), tails) for _ in design.groups]
     anchors = [
         FixedBlock(block, places(*block.slots.T.shape), bank.assumed_population())
         for block in _parts(outline, is_anchor)
@@ -57,6 +59,14 @@ def set_up(design: Design) -> SetUp:
     tables = [block.table for block in blocks] + [anchor.table for anchor in anchors]
     groups = [GroupLikelihood(tables, design.codes[:, rows]) for rows in design.groups.values()]
     return SetUp(Problem(blocks, anchors, populations, groups, free), start, in_bank)
+
+
+def _tails(form: Form) -> tuple[float, float]:
+    """Guessing hides the lower tail. The multiple-choice priors shrink every slope, and either
+    tail would grow to let them."""
+    with_guessing = [block.model for block in form.blocks if priors_of(block.model)]
+    upper = TAIL if any(model.keyed for model in with_guessing) else np.inf
+    return -TAIL if with_guessing else -np.inf, upper
 
 
 def _parts(form: Form, chosen: Array) -> list[Block]:
