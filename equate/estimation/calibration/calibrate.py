@@ -11,6 +11,7 @@ from ...core.forms import Form
 from ...readers.coding import Coded, code_responses
 from ...readers.per_item import by_id
 from ..progress import progress_bar
+from ..threads import one_blas_thread
 from .booklets import find_booklets, require_one_population
 from .design import design_of
 from .fitting import estimate
@@ -131,7 +132,7 @@ def calibrate(
     if D not in (None, 1) and not any(block.model.scaled for block in coded.outline.blocks):
         raise EquateError(f"D={D:g} would be ignored, as none of the models has a D.")
     bar = progress_bar("Calibrating", progress, total=1, bar_format="{l_bar}{bar}| {elapsed}")
-    with bar, blaming(coded.outline.name):
+    with bar, one_blas_thread(), blaming(coded.outline.name):
         coded, labels = _one_row_each(coded, table.labels)
         if labels is None and groups is None:
             require_one_population(coded, frozenset(x.id for x in anchors))

@@ -39,7 +39,7 @@ _REACH, _LEAST_REACH, _WIDEST_GRID = 6, 5, 40
 _LONG_TAIL, _LONG_REACH = 0.001, 9
 # The share of the time that goes into the search. The rest goes into the information.
 _CLIMBING = 0.6
-NOT_NORMAL = 0.002
+NOT_NORMAL = 0.001
 
 
 class Fit(NamedTuple):
@@ -72,6 +72,8 @@ def estimate(
     point = search.climb(search.start, grid, True, rough)
     if design.bank is None and search.reflected(point):
         point = search.climb(search.mirrored(point.vector), grid, True, rough)
+    if unaided:
+        point = search.climb(point.vector, grid, False, _ROUGH)
     point, hessian, spread = search.settle(search.refine(point, prior, fine))
 
     normality: dict[str, float] = {}
@@ -90,7 +92,7 @@ def estimate(
     }
     # Where the group that sets the scale has a free shape, the priors help to decide the spacing of
     # that scale. So their uncertainty counts as error too.
-    shape_sets_scale = design.bank is None and has_shape[design.to]
+    shape_sets_scale = isinstance(design.to, str) and has_shape[design.to]
     is_penalised = with_priors or any(has_shape.values())
     random_part = spread[np.ix_(free, free)] if is_penalised and not shape_sets_scale else None
     errors = Errors(
@@ -179,7 +181,9 @@ class _Search:
             if point and self.problem.free[self.problem.populations[g].index].any():
                 points, density = self.objective.grid.points, point.densities[g]
                 mean, sd = density.moments(points)
-                beyond = np.array([points < mean - 4 * sd, points > mean + 4 * sd]) @ density.weights
+                beyond = (
+                    np.array([points < mean - 4 * sd, points > mean + 4 * sd]) @ density.weights
+                )
             below, above = np.where(beyond > _LONG_TAIL, _LONG_REACH, _LEAST_REACH)
             low = min(low, math.floor(mean - below * sd))
             high = max(high, math.ceil(mean + above * sd))

@@ -1,17 +1,22 @@
 """One group's responses: their likelihood, the expected counts, and the moments of the score."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from ...core.arrays import Array
 from ...core.blocks import Block
+from .populations import Density
 
 # Examinees are taken a few at a time, so memory stays flat and the work stays in the cache.
 _EXAMINEES_AT_ONCE = 512
 _SMALLEST_LOG_WEIGHT = -60.0
-_NEGLIGIBLE_WEIGHT = 1e-10
+_NEGLIGIBLE_WEIGHT = 1e-8
+# Arrays of up to this many numbers are cheap to keep.
+_SMALL = 1_000_000
+_LARGEST = 20_000_000
 
 Report = Callable[[float], object]
 
@@ -35,33 +40,31 @@ class ScoreMoments(NamedTuple):
 
 
 class GroupLikelihood:
-    """``taken`` holds, for each block, the places of the items that anyone in the group took."""
+    """``taken`` holds, for each block, the places of the items that anyone in the group took.
+
+    An examinee's sum over the items is a base plus a term for each category chosen. Where everyone
+    answered a block, its first category goes into the base, which halves the work for right/wrong
+    items.
+    """
 
     def __init__(self, blocks: Sequence[Block], codes: Array) -> None:
         answers = (codes >= 0).sum(axis=1)
         self.examinees = codes.shape[1]
         self.taken = [np.flatnonzero(answers[block.positions]) for block in blocks]
-        positions = [block.positions[some] for block, some in zip(blocks, self.taken, strict=True)]
-        self.shapes = [(b.categories, len(at)) for b, at in zip(blocks, positions, strict=True)]
-        # Who chose what: a row for each category of each item, and a last row for everyone.
-        rows = [
-            codes[at] == k
-            for b, at in zip(blocks, positions, strict=True)
-            for k in range(b.categories)
-        ]
-        self.chosen = np.vstack([*rows, np.ones(self.examinees, dtype=bool)])
-        self._ends = np.cumsum([categories * items for categories, items in self.shapes])
-        # Where everyone answered, the first category follows from the others. Leaving it out of the
-        # matrix products halves them for right/wrong items.
-        self._complete = [answers[at] == self.examinees for at in positions]
-        firsts = zip(self.shapes, self._complete, strict=True)
-        needed = [np.r_[~full, np.ones((m - 1) * items, bool)] for (m, items), full in firsts]
-        self._needed = np.concatenate([*needed, [False]])
+        self._complete, self._shapes, rows = [], [], []
+        for block, some in zip(blocks, self.taken, strict=True):
+            at = block.positions[some]
+            self._complete.append(complete := bool((answers[at] == self.examinees).all()))
+            self._shapes.append((block.categories - complete, len(at)))
+            rows += [codes[at] == k for k in range(complete, block.categories)]
+        self._ends = np.cumsum([categories * items for categories, items in self._shapes])
+        # Who chose what: a row for each term, and a last row of ones for the base.
+        self._chosen = np.vstack([*rows, np.ones(self.examinees, dtype=bool)])
+        stored = float if self._chosen.size <= _SMALL else bool
         self._batches = [
-            slice(start, start + _EXAMINEES_AT_ONCE)
+            self._chosen[:, start : start + _EXAMINEES_AT_ONCE].astype(stored)
             for start in range(0, self.examinees, _EXAMINEES_AT_ONCE)
         ]
-        self._indicators = [self.chosen[self._needed, batch] for batch in self._batches]
 
     def own(self, arrays: Sequence[Array]) -> list[Array]:
         """The group's items of one array (..., items, abilities) for each block."""
@@ -70,24 +73,32 @@ class GroupLikelihood:
             for array, some in zip(arrays, self.taken, strict=True)
         ]
 
+    def _split(self, arrays: Sequence[Array]) -> tuple[list[Array], list[Array]]:
+        """The bases and the terms of one array (..., categories, items, abilities) a block."""
+        bases, terms = [], []
+        for array, complete in zip(self.own(arrays), self._complete, strict=True):
+            bases.append(array[..., 0, :, :] * complete)
+            terms.append(array[..., 1:, :, :] - array[..., :1, :, :] if complete else array)
+        return bases, terms
+
     def _by_block(self, rows: Array) -> list[Array]:
-        """The row for everyone comes last, as a block of one item with one category."""
-        parts = zip([*self.shapes, (1, 1)], np.split(rows, self._ends), strict=True)
-        return [part.reshape(*shape, rows.shape[1]) for shape, part in parts]
+        """(categories, items, ...) for each block, from one row for each term."""
+        parts = zip(self._shapes, self._ends, strict=True)
+        return [
+            rows[end - categories * items : end].reshape(categories, items, *rows.shape[1:])
+            for (categories, items), end in parts
+        ]
 
     def _posteriors(
         self, logs: list[Array], log_weights: Array
     ) -> Iterator[tuple[Array, Array, float]]:
         """For each batch: its indicators, its posteriors (abilities, examinees), its likelihood."""
-        logs = self.own(logs)
-        bases = [log[0] * full[:, None] for log, full in zip(logs, self._complete, strict=True)]
-        odds = [np.vstack(log - base) for log, base in zip(logs, bases, strict=True)]
-        log_P = np.vstack(odds)[self._needed[:-1]]
-        start = (log_weights + np.vstack(bases).sum(axis=0))[:, None]
-        for indicators in self._indicators:
-            chosen = indicators.astype(float)
+        bases, terms = self._split(logs)
+        base = log_weights + sum(part.sum(axis=0) for part in bases)
+        log_P = np.vstack([*(part.reshape(-1, len(base)) for part in terms), base])
+        for batch in self._batches:
+            chosen = batch.astype(float, copy=False)
             joint = log_P.T @ chosen
-            joint += start
             peak = joint.max(axis=0)
             joint -= peak
             np.exp(np.maximum(joint, _SMALLEST_LOG_WEIGHT, out=joint), out=joint)
@@ -97,59 +108,91 @@ class GroupLikelihood:
 
     def expectation(self, logs: list[Array], log_weights: Array) -> Expectation:
         """The E step, from each block's log probabilities and the population's log weights."""
-        rows = np.zeros((len(self._needed), len(log_weights)))
-        log_likelihood, needed = 0.0, rows[self._needed]
+        log_likelihood, rows = 0.0, np.zeros((len(self._chosen), len(log_weights)))
         for chosen, posterior, part in self._posteriors(logs, log_weights):
             log_likelihood += part
-            needed += chosen @ posterior.T
-            rows[-1] += posterior.sum(axis=1)
-        rows[self._needed] = needed
-        counts = self._by_block(rows)[:-1]
-        for n, full in zip(counts, self._complete, strict=True):
-            n[0] += np.maximum(rows[-1] - n.sum(axis=0), 0) * full[:, None]
+            rows += chosen @ posterior.T
+        counts = [
+            np.concatenate([np.maximum(rows[-1] - n.sum(axis=0), 0)[None], n]) if complete else n
+            for n, complete in zip(self._by_block(rows), self._complete, strict=True)
+        ]
         return Expectation(log_likelihood, counts, rows[-1])
 
     def score_moments(
-        self, logs: list[Array], log_weights: Array, scores: list[Array], report: Report
+        self, logs: list[Array], density: Density, scores: list[Array], report: Report
     ) -> ScoreMoments:
-        """``scores`` holds (parameters, categories, items taken, abilities) for each block, and
-        last for the population. The results run over the items, and within each its parameters."""
-        total: Any = 0.0
-        products: Any = 0.0
-        posteriors = np.empty((len(log_weights), self.examinees), dtype=np.float32)
-        found = self._posteriors(logs, log_weights)
-        for batch, (_, posterior, _) in zip(self._batches, found, strict=True):
-            parts = zip(scores, self._by_block(self.chosen[:, batch].astype(float)), strict=True)
-            means = np.vstack([_posterior_means(score, posterior, x) for score, x in parts])
+        """``scores`` holds (parameters, categories, items, abilities) for each block.
+
+        The results run over the blocks, their parameters and their items taken, and then over the
+        population's parameters.
+        """
+        bases, terms = self._split(scores)
+        abilities = len(density.weights)
+        base = np.vstack([*(part.reshape(-1, abilities) for part in bases), density.scores])
+        of_items = slice(len(base) - len(density.scores))
+        total, products = np.zeros(len(base)), np.zeros((len(base), len(base)))
+        counts, posteriors = np.zeros((len(self._chosen), abilities)), []
+        for chosen, posterior, _ in self._posteriors(logs, density.log_weights):
+            parts = zip(terms, self._by_block(chosen), strict=True)
+            means = base @ posterior
+            means[of_items] += np.vstack([_posterior_means(t, posterior, x) for t, x in parts])
             products += means @ means.T
             total += means.sum(axis=1)
-            posteriors[:, batch] = posterior
-        return ScoreMoments(total, products, self._second_moments(scores, posteriors, report))
+            counts += chosen @ posterior.T
+            posteriors.append(posterior.astype(np.float32))
 
-    def _second_moments(self, scores: list[Array], posteriors: Array, report: Report) -> Array:
+        # The square of base + terms, multiplied out.
+        summed = base * counts[-1] / 2
+        for_items = zip(terms, self._by_block(counts), strict=True)
+        summed[of_items] += np.vstack(
+            [(term * n).sum(axis=1).reshape(-1, abilities) for term, n in for_items]
+        )
+        second_moments = summed @ base.T
+        second_moments += second_moments.T
+        self._add_term_products(second_moments, terms, np.hstack(posteriors), report)
+        return ScoreMoments(total, products, second_moments)
+
+    def _add_term_products(
+        self, moments: Array, terms: list[Array], posteriors: Array, report: Report
+    ) -> None:
         """At one ability they need only how often each pair of categories was chosen together."""
+        chosen = self._chosen[:-1].T.copy()
+        ends = np.cumsum([len(term) * term.shape[2] for term in terms])
+        places = [slice(start, end) for start, end in pairwise([0, *ends])]
+        step = int(np.clip(_LARGEST // (chosen.shape[1] * ends[-1]), 1, 16))
+        for start in range(0, len(posteriors), step):
+            report(start / len(posteriors))
+            weights = posteriors[start : start + step]
+            here = [term[..., start : start + step] for term in terms]
+            pairs = np.stack([_pair_counts(chosen, row) for row in weights], axis=1)
+            # (rows, abilities, parameters): the pairs times the terms, on one side.
+            half = np.empty((len(pairs), len(weights), ends[-1]))
+            for term, place, part in zip(here, places, self._by_block(pairs.T), strict=True):
+                into = half[..., place].reshape(*half.shape[:2], len(term), term.shape[2])
+                by_ability = np.moveaxis(term, -1, 0).copy()
+                np.einsum("qpkj,kjqr->rqpj", by_ability, part, out=into)
+            for term, place, part in zip(here, places, self._by_block(half), strict=True):
+                parameters, categories, items, _ = term.shape
+                inner = categories * len(weights)
+                left = term.transpose(2, 0, 1, 3).reshape(items, parameters, inner)
+                whole = left @ part.swapaxes(0, 1).reshape(items, inner, ends[-1])
+                moments[place, : ends[-1]] += whole.swapaxes(0, 1).reshape(-1, ends[-1])
 
-        def times_scores(rows: Array, q: int) -> Array:
-            parts = zip(scores, self._by_block(rows), strict=True)
-            moved = [s[..., q].transpose(2, 0, 1).copy() @ x.swapaxes(0, 1) for s, x in parts]
-            return np.vstack([part.reshape(-1, rows.shape[1]) for part in moved])
 
-        chosen, moments = self.chosen.T.copy(), np.zeros(())
-        for q, weights in enumerate(posteriors):
-            report(q / len(posteriors))
-            if len(near := np.flatnonzero(weights > _NEGLIGIBLE_WEIGHT)):
-                runs = np.array_split(near, 1 + len(near) // _EXAMINEES_AT_ONCE // 4)
-                # Single precision is ample for counts, and twice as fast.
-                roots = (chosen[run] * np.sqrt(weights[run, None]) for run in runs)
-                together: Any = sum((root.T @ root).astype(float) for root in roots)
-                moments = moments + times_scores(times_scores(together, q).T.copy(), q)
-        return moments
+def _pair_counts(chosen: Array, weights: Array) -> Array:
+    """The weighted number of examinees with each pair of ``chosen``'s columns."""
+    near, counts = np.flatnonzero(weights > _NEGLIGIBLE_WEIGHT), np.zeros((chosen.shape[1],) * 2)
+    for start in range(0, len(near), 4 * _EXAMINEES_AT_ONCE):
+        run = near[start : start + 4 * _EXAMINEES_AT_ONCE]
+        root = chosen[run] * np.sqrt(weights[run, None], dtype=float)
+        counts += root.T @ root
+    return counts
 
 
-def _posterior_means(scores: Array, posterior: Array, chosen: Array) -> Array:
-    """(items * parameters, examinees): the chosen category's score, averaged over the posterior."""
-    means = np.empty((chosen.shape[1], len(scores), chosen.shape[2]))
-    for p, score in enumerate(scores):
-        every = (score.reshape(-1, len(posterior)) @ posterior).reshape(chosen.shape)
-        np.einsum("kji,kji->ji", every, chosen, out=means[:, p])
+def _posterior_means(terms: Array, posterior: Array, chosen: Array) -> Array:
+    """(parameters * items, examinees): the chosen category's term, averaged over the posterior."""
+    means = np.empty((len(terms), *chosen.shape[1:]))
+    for term, mean in zip(terms, means, strict=True):
+        every = (term.reshape(-1, len(posterior)) @ posterior).reshape(chosen.shape)
+        np.einsum("kji,kji->ji", every, chosen, out=mean)
     return means.reshape(-1, chosen.shape[2])

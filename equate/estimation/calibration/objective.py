@@ -107,15 +107,14 @@ class Objective:
         hessian, spread = np.zeros((2, size, size))
         groups = zip(problem.groups, problem.populations, point.densities, strict=True)
         for g, (group, population, density) in enumerate(groups):
-            own = [*group.own(scores), density.scores[:, None, None]]
             moments = group.score_moments(
                 logs,
-                density.log_weights,
-                own,
+                density,
+                scores,
                 lambda share, g=g: report((g + share) / len(problem.groups)),  # type: ignore[misc]
             )
             places = [
-                index[taken].ravel() for index, taken in zip(indices, group.taken, strict=True)
+                index[taken].T.ravel() for index, taken in zip(indices, group.taken, strict=True)
             ]
             at = np.concatenate([*places, population.index])
             about_mean = moments.products - np.outer(moments.total, moments.total) / group.examinees

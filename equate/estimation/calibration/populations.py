@@ -129,11 +129,12 @@ class WorkingPopulation:
 def score_test(gradient: Array, variance: Array) -> float:
     """The p-value of the spline terms' gradient at the normal fit.
 
-    It joins two tests by Bonferroni's rule: one of all four terms, and one of right skew alone,
-    most of which a model with guessing absorbs.
+    By Bonferroni's rule, 90% of the level goes to a test of all four terms. The rest goes to one of
+    right skew alone, most of which a model with guessing absorbs.
     """
     # So a term that a short test cannot see adds nothing.
     variance = variance + np.eye(SPLINE_TERMS) / 100
     half = gradient @ np.linalg.solve(variance, gradient) / 2
     skew = _skewness() @ gradient / np.sqrt(_skewness() @ variance @ _skewness())
-    return min(1.0, 2 * math.exp(-half) * (1 + float(half)), math.erfc(skew / math.sqrt(2)))
+    p_all, p_skew = math.exp(-half) * (1 + float(half)), math.erfc(skew / math.sqrt(2)) / 2
+    return min(p_all / 0.9, p_skew / 0.1, 1.0)

@@ -27,8 +27,8 @@ def screen(coded: Coded) -> tuple[dict[str, int], list[str]]:
         if not seen.any() or not np.ptp(coded.codes[j, seen]):
             continue  # the fit refuses it by name
         rest, counts = (total - own)[seen], weights[seen]
-        rest = rest - np.average(rest, weights=counts)
-        rest = rest / (np.sqrt(np.average(rest**2, weights=counts)) or 1.0)
+        rest -= counts @ rest / counts.sum()
+        rest /= np.sqrt(counts @ rest**2 / counts.sum()) or 1.0
         tallies = np.bincount(coded.codes[j, seen], minlength=item.layout.categories)
         for k in np.flatnonzero(tallies == 0).tolist():
             name = f"option {coded.option_name(id, k)}" if item.layout.model.keyed else f"score {k}"
@@ -85,13 +85,12 @@ def _weights(coded: Coded) -> Array:
 def centred_score(coded: Coded, j: int) -> Array:
     """An item's score less its mean, and 0 where it was not given."""
     item, codes = coded.outline.item(coded.outline.items[j]), coded.codes[j]
-    seen = codes != BLANK
-    if not seen.any():
-        return np.zeros(len(codes))
-    counts = _weights(coded)[seen]
+    # Bin 0 holds the blanks.
+    counts = np.bincount(bins := codes - BLANK, coded.weights, item.layout.categories + 1)[1:]
+    scores = np.arange(len(counts))
     if item.layout.model.keyed:
-        codes = codes == (item.key - 1 if item.key else np.bincount(codes[seen], counts).argmax())
-    return (codes - np.average(codes[seen], weights=counts)) * seen
+        scores = scores == (item.key - 1 if item.key else counts.argmax())
+    return np.append(0, scores - counts @ scores / (counts.sum() or 1))[bins]
 
 
 def _correlations(chosen: Array, rest: Array, weights: Array, options: int) -> Array:
