@@ -48,7 +48,8 @@ def main(script, replicate, conditions, *, seed, replications, design):
     # The results lie beside the lessons that read them, and are copied with the course.
     results = (arguments.folder or HERE.parent / "notebooks") / "results"
     checkpoints = (arguments.folder or HERE) / "checkpoints"
-    for folder in (results, checkpoints):
+    first_rows = (arguments.folder or HERE) / "first_rows"
+    for folder in (results, checkpoints, first_rows):
         folder.mkdir(parents=True, exist_ok=True)
     try:
         study = eq.run_study(
@@ -63,6 +64,9 @@ def main(script, replicate, conditions, *, seed, replications, design):
         parser.exit(2, f"{error}\n")
     table = study.accuracy().round(4)
     table.to_csv(results / f"{name}.csv", index=False, lineterminator="\n")
+    # The tests run this much again, which ties the table to the present code.
+    first = study.to_frame().query("replication == 0").round(6)
+    first.to_csv(first_rows / f"{name}.csv", index=False, lineterminator="\n")
     settings = {
         "design": " ".join(design.split()),
         "command": f"python studies/{name}.py",

@@ -42,9 +42,13 @@ def replicate(rng, model, group):
     }
     if group == "normal":
         links["sample size"] = eq.link(new.with_sample(EXAMINEES), to=old.with_sample(EXAMINEES))
-    else:
-        normal = fitted(responses["new"], true_new, shape="normal").form
-        links["assumed normal"] = eq.link(normal, to=old)
+    normal = [
+        form
+        if form.population.shape is None
+        else fitted(responses[side], true, shape="normal").form
+        for side, form, true in (("new", new, true_new), ("old", old, true_old))
+    ]
+    links["assumed normal"] = eq.link(normal[0], to=normal[1])
 
     top = sum(block.top_score * len(block) for block in new.blocks)
     shares = {"low score": 0.4, "middle score": 0.55, "high score": 0.7}
@@ -64,4 +68,4 @@ def replicate(rng, model, group):
 
 if __name__ == "__main__":
     conditions = {"model": ["3pl", "mixed", "mcm"], "group": ["normal", "skewed"]}
-    main(__file__, replicate, conditions, seed=12, replications=150, design=__doc__)
+    main(__file__, replicate, conditions, seed=12, replications=300, design=__doc__)
