@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import sys
 import warnings
 from functools import cache
 from pathlib import Path
@@ -89,15 +90,22 @@ def fetch() -> list[Path]:
     return list(dict.fromkeys(_path(name, download=True) for name in _SOURCES))
 
 
+def how_to_fetch() -> str:
+    """Advice that works as typed, although the ``equate`` command is often not on the path."""
+    python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
+    return (
+        "To download the published data, run `import equate; equate.datasets.fetch()` in a "
+        f"notebook or a script, or `{python} -m equate fetch` in a terminal."
+    )
+
+
 def _path(name: str, download: bool) -> Path:
     source, folder = _SOURCES[name], cache_folder()
     if available(name):
         return folder / source.file
     if not download:
         state = "damaged" if os.path.exists(folder / source.file) else "not"
-        raise EquateError(
-            f"{source.file} is {state} in {folder}. Run `equate fetch`, or give download=True."
-        )
+        raise EquateError(f"{source.file} is {state} in {folder}. {how_to_fetch()}")
     import pooch
 
     url = f"{_HOST}/{source.repository}/{source.commit}/data/{source.file}"
@@ -106,7 +114,8 @@ def _path(name: str, download: bool) -> Path:
         return Path(pooch.retrieve(url, f"sha256:{source.sha256}", source.file, folder))
     except (OSError, ValueError) as error:
         raise EquateError(
-            f"Cannot download {url} into {folder} (EQUATE_DATA names that folder): {error}"
+            f"Cannot download {url} into {folder} (EQUATE_DATA names that folder). You can also "
+            f"save the file there yourself. The cause: {error}"
         ) from None
 
 

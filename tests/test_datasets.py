@@ -1,6 +1,9 @@
 """The cache and its downloads, against a loopback server; and the published data themselves."""
 
 import hashlib
+import re
+import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -57,7 +60,7 @@ def test_fetch_downloads_each_file_once(server, capsys):
 @pytest.mark.parametrize("name", ["act", "kolen_brennan", "reading", "kb36", "sat12", "act_math"])
 def test_nothing_connects_unless_asked(server, name):
     assert not datasets.available(name)
-    with pytest.raises(eq.EquateError, match="Run `equate fetch`"):
+    with pytest.raises(eq.EquateError, match="To download the published data"):
         getattr(datasets, name)()
     assert not server.asked
     assert not datasets.cache_folder().exists()
@@ -65,6 +68,26 @@ def test_nothing_connects_unless_asked(server, name):
     with pytest.raises(eq.EquateError, match="Cannot download"):
         getattr(datasets, name)(download=True)
     assert len(server.asked) == 1
+
+
+def advised_commands():
+    with pytest.raises(eq.EquateError) as refusal:
+        datasets.act()
+    return re.findall("`(.*?)`", str(refusal.value))
+
+
+def test_the_advice_for_python_works_as_typed(server):
+    exec(advised_commands()[0], {})
+    assert datasets.available("act")
+
+
+def test_the_advice_for_a_terminal_needs_nothing_on_the_path(server, monkeypatch):
+    # Another process would ask the real host, so it is asked only for help.
+    command = f"{advised_commands()[1]} --help"
+    monkeypatch.setenv("PATH", "")
+    assert "usage: equate fetch" in subprocess.check_output(command, shell=True, text=True)
+    monkeypatch.setattr(sys, "executable", "/my programs/python")
+    assert advised_commands()[1] == '"/my programs/python" -m equate fetch'
 
 
 @pytest.mark.parametrize("stated", [len(CONTENT), 100], ids=["cut-off", "short"])

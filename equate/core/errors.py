@@ -18,6 +18,9 @@ MAX_MAGNITUDE = 1e6
 class EquateError(ValueError):
     """A refusal: the input cannot give a right answer, and the message says why."""
 
+    def _render_traceback_(self) -> list[str]:  # IPython shows this in place of the frames
+        return [f"EquateError: {self}"]
+
 
 @contextmanager
 def blaming(source: object) -> Iterator[None]:
