@@ -1,18 +1,26 @@
-"""What the lessons and the explorers ask of a form beyond linking and scoring it."""
+"""What the lessons and the explorers need beyond linking and scoring."""
 
 from __future__ import annotations
 
+import inspect
+import re
+from collections.abc import Callable
 from dataclasses import replace
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
 from .analysis.simulation.responses import simulate
 from .core.arrays import Array, numbers
+from .core.errors import EquateError
 from .core.forms import Form
 from .estimation.calibration.calibrate import calibrate
 from .estimation.calibration.priors import asymptotes
 from .examples import simulated_pair
+
+# Such as -0.25 or 2,000, but not the digits in a name such as W05 or 3PL.
+_NUMBER = re.compile(r"(?<![\w.])-?\d++(?:,\d{3})*+(?:\.\d+)?+(?!\w)")
 
 
 def estimated_pair(
@@ -68,3 +76,31 @@ def with_drift(form: Form, item: str, shift: float) -> Form:
     moved = replace(form, samples=()).select([item]).rescaled(1, shift).item(item)
     items = [moved if id == item else form.item(id) for id in form.items]
     return replace(form, blocks=form.from_items(items).blocks)
+
+
+def checked_answer(solution: Callable[[], Any]) -> Callable[[], Any]:
+    """Run the solution of an exercise, and check the answer that it states.
+
+    The answer is the first paragraph of the docstring. The function returns the numbers in it, in
+    order, and each must round to what is written. Its variables stay out of the notebook.
+
+    >>> @checked_answer
+    ... def worked_solution_1():
+    ...     "Of 1,000 examinees, 66.7% pass."
+    ...     return 1000, 200 / 3
+    """
+    answer = (inspect.getdoc(solution) or "").partition("\n\n")[0]
+    stated = [Decimal(word.replace(",", "")) for word in _NUMBER.findall(answer)]
+    computed = np.array(solution(), dtype=float).ravel().tolist()
+    if len(stated) != len(computed) or not all(map(_rounds_to, computed, stated)):
+        raise EquateError(
+            f"{solution.__name__} states {', '.join(map(str, stated)) or 'no number'}, but "
+            f"computes {', '.join(f'{value:.6g}' for value in computed)}. If you have changed "
+            "the lesson's variables, run it again from the top."
+        )
+    return solution
+
+
+def _rounds_to(value: float, stated: Decimal) -> bool:
+    decimals = -int(stated.as_tuple().exponent)
+    return round(value, decimals) == float(stated)

@@ -1,4 +1,4 @@
-"""Figures that the first lessons use, kept out of their story."""
+"""Figures that the lessons use, kept out of their story."""
 
 from __future__ import annotations
 
@@ -45,3 +45,24 @@ def plot_true_score_path(link: Link, theta: float) -> Axes:
     ax.set_xlim(abilities[0], abilities[-1])
     ax.set_ylim(bottom=0)
     return style.finish(ax, "Ability θ on the old scale", "True score", loc="lower right")
+
+
+def plot_tangent(moves: Array, relinked: Array, predicted: Array, se: float) -> Axes:
+    """The intercept as one difficulty moves, by linking again and by the Jacobian."""
+    ax = style.panels()[0]
+    ax.axvspan(-2 * se, 2 * se, color=style.GUIDE, alpha=0.2, lw=0, label="two standard errors")
+    ax.plot(moves, relinked, color=style.EQUATED, lw=style.LINE, label="linked again")
+    ax.plot(moves, predicted, "--", color=style.TRUTH, label="the Jacobian's tangent")
+    return style.finish(ax, "Change in one difficulty", "Intercept I")
+
+
+def plot_replications(constants: Array, truth: tuple[float, float], covariance: Array) -> Axes:
+    """Links from repeated studies, one a row, and the ellipse that should hold 95% of them."""
+    ax, angle = style.panels()[0], np.linspace(0, 2 * np.pi, 200)
+    radius = np.sqrt(-2 * np.log(0.05))  # of the circle that holds 95% of a standard normal pair
+    circle = radius * np.array([np.cos(angle), np.sin(angle)])
+    ellipse = truth + (np.linalg.cholesky(covariance) @ circle).T
+    ax.plot(*constants.T, "o", color=style.EQUATED, ms=4, alpha=0.6, label="a simulated study")
+    ax.plot(*ellipse.T, color=style.TRUTH, lw=style.LINE, label="predicted to hold 95%")
+    ax.plot(*truth, "+", color=style.TRUTH, ms=14, mew=2, label="the truth")
+    return style.finish(ax, "Slope S", "Intercept I", loc="center left", bbox_to_anchor=(1, 0.5))
