@@ -29,6 +29,7 @@
 
 # %%
 import equate as eq
+from equate.teaching import checked_answer
 
 new, old = eq.estimated_pair("2pl", items=30, anchors=12, n=2000)
 
@@ -56,7 +57,7 @@ link.true_score([5, 10, 15, 20, 25])
 # intercept until the curves meet. Without a running kernel you see a still picture: choose *Run
 # All Cells* to bring it to life.
 
-# %%
+# %% alt="An explorer: the anchors' curve in each form, beside the loss over slope and intercept."
 eq.explore_link(new, to=old)
 
 # %% [markdown]
@@ -89,11 +90,13 @@ eq.explore_link(new, to=old)
 # | 19 | [Three ways to link](19_three_ways_to_link.ipynb) | Groups together, or on a bank |
 # | 20 | [What a link does to an examinee](20_examinees.ipynb) | Abilities, scales and cuts |
 # | 21 | [Lord's comparison today](21_lords_comparison.ipynb) † | IRT against observed scores |
+# | | **Any time after lesson 3** | |
+# | 22 | [Standard errors](22_standard_errors.ipynb) | The one idea behind all of them |
 #
-# † These use published data, which you download once with the command `equate fetch`. Everything
-# else is simulated and needs no network.
+# † These use published data, which you download once by running `eq.datasets.fetch()` in a new
+# cell. Everything else is simulated and needs no network.
 #
-# Every lesson runs on its own. For a short course take 1, 2, 3, 9 and 10. To audit the papers,
+# Every lesson runs on its own. For a short course take 1, 2, 3, 22, 9 and 10. To audit the papers,
 # take 4 to 8. If you have two files and a deadline, go to 18. [The explorers](explorers.ipynb)
 # also have a page to themselves.
 #
@@ -101,18 +104,29 @@ eq.explore_link(new, to=old)
 #
 # Each number that the text claims is checked by an `assert` beside it, so if a lesson runs, its
 # numbers are right. Each lesson ends with exercises. The solution is folded away under its
-# exercise: try first in a cell of your own, then click to open it.
+# exercise: try first in a cell of your own, then click to open it. It is a function, so it
+# changes none of your variables. Its docstring states the answer, and `checked_answer` compares the
+# numbers there with those that the function returns.
 #
 # ## Exercises
 #
 # **1.** Take the equivalent of a score of 15, and equate it back to the new form with
 # `link.inverse()`. Where do you land?
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-there = link.true_score(15).equated
-back = link.inverse().true_score(there).equated
-assert abs(back[0] - 15) < 1e-6  # an equating works in both directions, unlike a regression
+@checked_answer
+def worked_solution_1():
+    """At 15.00, by way of 17.08 on the old form.
+
+    An equating works in both directions, unlike a regression.
+    """
+    (there,) = link.true_score(15).equated
+    (back,) = link.inverse().true_score(there).equated
+    assert abs(back - 15) < 1e-6
+    return back, there
+
 
 # %% [markdown]
 # Next: [Why two calibrations disagree](01_two_scales.ipynb)

@@ -18,6 +18,7 @@ import numpy as np
 
 import equate as eq
 from equate.plots.teaching import plot_difficulties
+from equate.teaching import checked_answer
 
 # %% [markdown]
 # ## One test, two groups
@@ -101,7 +102,7 @@ I = both.b_old.mean() - S * both.b_new.mean()
 assert abs(S - 1.3) < 0.05 and abs(I - 0.5) < 0.05
 print(f"S = {S:.2f}, I = {I:.2f}")
 
-# %%
+# %% alt="Old against new difficulties: the items follow a line above the identity, and steeper."
 ax = plot_difficulties(both.b_new, both.b_old, S, I)
 
 # %% [markdown]
@@ -137,31 +138,48 @@ print(f"root mean square gap in b: {before:.2f} before linking, {after:.2f} afte
 # **1.** Equation 3 also says what happens to the slopes. Estimate $S$ from the two mean slopes,
 # which is the **mean/mean** method, and compare with `method="mean-mean"`.
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-from_slopes = both.a_new.mean() / both.a_old.mean()
-assert np.isclose(from_slopes, eq.link(new, to=old, method="mean-mean").slope)
-assert abs(from_slopes - 1.3) < 0.05
+@checked_answer
+def worked_solution_1():
+    """S = 1.30, as the library finds."""
+    from_slopes = both.a_new.mean() / both.a_old.mean()
+    assert np.isclose(from_slopes, eq.link(new, to=old, method="mean-mean").slope)
+    return from_slopes
+
 
 # %% [markdown]
 # **2.** Solve Equation 4 for $\theta_\text{new}$. What are the old group's mean and standard
 # deviation on the new scale? Check with `link.inverse()`.
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-back = link.inverse()
-assert np.allclose([back.intercept, back.slope], [-I / S, 1 / S])  # the mean, then the sd
+@checked_answer
+def worked_solution_2():
+    """The mean is -I / S, estimated as -0.37. The SD is the reciprocal of S, 0.76."""
+    back = link.inverse()
+    assert np.allclose([back.intercept, back.slope], [-I / S, 1 / S])
+    return back.intercept, back.slope
+
 
 # %% [markdown]
 # **3.** Draw a second group from the *old* population, calibrate it and link it to `old`. What
 # should $S$ and $I$ be? Are they, to within two standard errors?
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-again = eq.calibrate(eq.simulate(test, n=4000, rng=3), model="2pl", D=1.7).form
-same = eq.link(again, to=old, method="mean-sigma")
-assert abs(same.slope - 1) < 2 * same.se_slope
-assert abs(same.intercept) < 2 * same.se_intercept
+@checked_answer
+def worked_solution_3():
+    """They should be one and zero, and they are: S = 1.02 (SE 0.02), I = 0.02 (SE 0.03)."""
+    again = eq.calibrate(eq.simulate(test, n=4000, rng=3), model="2pl", D=1.7).form
+    same = eq.link(again, to=old, method="mean-sigma")
+    assert abs(same.slope - 1) < 2 * same.se_slope
+    assert abs(same.intercept) < 2 * same.se_intercept
+    return same.slope, same.se_slope, same.intercept, same.se_intercept
+
 
 # %% [markdown]
 # Next: [Item models](02_item_models.ipynb)

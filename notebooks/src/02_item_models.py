@@ -19,6 +19,7 @@ import numpy as np
 
 import equate as eq
 from equate.plots.teaching import plot_strategies
+from equate.teaching import checked_answer
 
 theta = np.linspace(-4, 4, 161)
 
@@ -44,7 +45,7 @@ def logistic(z):
 #
 # $$P(\text{right} \mid \theta) = c + (1 - c)\, s\big(Da(\theta - b)\big). \tag{1}$$
 
-# %%
+# %% alt="A 3PL item: the chance of a right answer rises from a floor of 0.2 to 1."
 three = item("3pl", scaling=1.7, a=1.2, b=0.3, c=0.2)
 
 assert np.allclose(curves(three)[:, 1], 0.2 + 0.8 * logistic(1.7 * 1.2 * (theta - 0.3)))
@@ -66,7 +67,7 @@ ax = three.plot()
 # \tag{3}
 # $$
 
-# %%
+# %% alt="A graded item: the scores 0 to 3 are each the most likely in turn as ability rises."
 graded = item("grm", scaling=1.7, a=1.2, b1=-1.5, b2=0.0, b3=1.2)
 
 assert np.allclose(curves(graded)[:, 2:].sum(axis=1), logistic(1.7 * 1.2 * theta))
@@ -84,7 +85,7 @@ ax = graded.plot()
 # Take care: $b_k$ is now an *intercept*, and no longer a difficulty. Adding one constant to every
 # $a_k$, or to every $b_k$, changes nothing, so by convention each set sums to zero.
 
-# %%
+# %% alt="A nominal item: option 4 leads at low abilities, option 2 in the middle, then the key."
 a, b = np.array([1.7, 0.1, -0.6, -1.2]), np.array([0.3, 1.0, -0.1, -1.2])
 lines = {f"a{k + 1}": a[k] for k in range(4)} | {f"b{k + 1}": b[k] for k in range(4)}
 nominal = item("nrm", key=1, **lines)
@@ -116,7 +117,7 @@ assert nominal.probabilities([-10])["Q"][0, 3] > 0.99
 #
 # We keep the four lines, and add a fifth that falls more steeply than any of them.
 
-# %%
+# %% alt="A multiple-choice item: the curves level off on the left; the key dips, then rises."
 a0, b0, d = -3.0, -1.8, np.array([0.25, 0.3, 0.25, 0.2])
 shares = {f"d{k + 1}": d[k] for k in range(4)}
 choice = item("mcm", key=1, a0=a0, b0=b0, **lines, **shares)
@@ -139,7 +140,7 @@ ax = choice.plot()
 #
 # $$P_k(\theta) = C(\theta)\, d_k + \big[1 - C(\theta)\big]\, N_k(\theta). \tag{7}$$
 
-# %%
+# %% alt="The key's curve, split by strategy: guessing fades out before choosing takes over."
 unsure = np.exp(a0 * theta + b0)
 C = unsure / (unsure + weights.sum(axis=1))
 guessed, chosen = C[:, None] * d, (1 - C[:, None]) * N
@@ -165,7 +166,7 @@ print(f"The key falls from {key[0]:.2f} to {key.min():.2f} at θ = {theta[key.ar
 # Raise `b0` to make guessing more common. Raise `a0` above the other slopes to see a model that
 # makes no sense. Then choose another model: the list holds a simulated item of each.
 
-# %%
+# %% alt="An explorer: one item's category curves, beside its chance of a guess, against ability."
 eq.explore_item()
 
 # %% [markdown]
@@ -191,29 +192,48 @@ for form in (three, graded, nominal, choice):
 # **1.** Which nominal item with two options is the 2PL with $D = 1.7$, $a = 1.2$ and $b = 0.3$?
 # Make its slopes and its intercepts each sum to zero.
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-half = 1.7 * 1.2 / 2  # only the difference between the two lines matters
-two_options = item("nrm", a1=-half, a2=half, b1=half * 0.3, b2=-half * 0.3)
-assert np.allclose(curves(two_options), curves(item("2pl", scaling=1.7, a=1.2, b=0.3)))
+@checked_answer
+def worked_solution_1():
+    """The slopes are -1.02 and 1.02, and the intercepts 0.306 and -0.306."""
+    half = 1.7 * 1.2 / 2  # only the difference between the two lines matters
+    two_options = item("nrm", a1=-half, a2=half, b1=half * 0.3, b2=-half * 0.3)
+    assert np.allclose(curves(two_options), curves(item("2pl", scaling=1.7, a=1.2, b=0.3)))
+    return two_options.parameters
+
 
 # %% [markdown]
 # **2.** Turn the multiple-choice item into the nominal one by changing a single parameter.
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-never_guesses = item("mcm", key=1, a0=a0, b0=-50, **lines, **shares)
-assert np.allclose(curves(never_guesses), curves(nominal))
+@checked_answer
+def worked_solution_2():
+    """Lower b0 until nobody guesses. At -50, the largest gap between curves is 0.000000."""
+    low = -50
+    never_guesses = item("mcm", key=1, a0=a0, b0=low, **lines, **shares)
+    assert np.allclose(curves(never_guesses), curves(nominal))
+    return low, np.abs(curves(never_guesses) - curves(nominal)).max()
+
 
 # %% [markdown]
 # **3.** An examinee at $\theta = -2$ got the multiple-choice item right. What is the probability
 # that it was a guess?
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-at = np.argmin(abs(theta + 2))
-lucky = guessed[at, 0] / (guessed[at, 0] + chosen[at, 0])  # Bayes' rule on Equation 7
-assert 0.95 < lucky < 1
+@checked_answer
+def worked_solution_3():
+    """It is 0.997: almost surely a guess."""
+    at = np.argmin(abs(theta + 2))
+    lucky = guessed[at, 0] / (guessed[at, 0] + chosen[at, 0])  # Bayes' rule on Equation 7
+    assert 0.95 < lucky < 1
+    return lucky
+
 
 # %% [markdown]
 # Next: [Linking](03_linking.ipynb)

@@ -24,6 +24,7 @@ from scipy.optimize import minimize
 
 import equate as eq
 from equate.plots.linking import plot_surface
+from equate.teaching import checked_answer
 
 new, old = eq.estimated_pair("mcm", items=30, anchors=12, n=2000)
 anchors = [id for id in new.items if id in old.items]
@@ -72,7 +73,7 @@ print(f"S = {best[0]:.3f}, I = {best[1]:.3f}")
 # `eq.link` finds the same point by Newton's method, with the derivatives of the next lesson. The
 # preset `"kim-hanson"` is Equation 1 on these 25 abilities.
 
-# %%
+# %% alt="Contours of the loss: one bowl, with its minimum near slope 1.2 and intercept 0.25."
 paper = eq.link(new, to=old, preset="kim-hanson")
 
 assert np.allclose([paper.slope, paper.intercept], best, atol=1e-6)
@@ -83,7 +84,7 @@ ax = plot_surface(paper)
 # Here is what the minimum means for one anchor. The curves agree where the examinees are, and part
 # in the lower tail, where each calibration had little to go on.
 
-# %%
+# %% alt="Anchor W01's option curves in both forms: they agree above an ability of -1, not below."
 ax = paper.plot(item="W01")
 
 # %% [markdown]
@@ -138,7 +139,8 @@ print(f"one way {there_and_back(False):.3f}, symmetric {there_and_back(True):.3f
 # %% [markdown]
 # For these two reasons equate departs from the paper: its default is the symmetric loss with
 # normal weights. The summary gives the line, its standard errors, and each anchor's misfit, the
-# root mean square gap between its curves.
+# root mean square gap between its curves. [Lesson 22](22_standard_errors.ipynb) derives those
+# standard errors, and you know enough to read it now.
 
 # %%
 link = eq.link(new, to=old)
@@ -159,7 +161,7 @@ link
 #
 # Here one item's error can cancel another's, and the wrong options play no part. The two curve
 # methods agree to within a standard error. The moment methods fail, as foretold: mean/mean is
-# refused, and mean/sigma's standard error is over ten times as large.
+# refused, so it has no numbers, and mean/sigma's standard error is over ten times as large.
 
 # %%
 methods = eq.compare_methods(new, to=old)
@@ -167,7 +169,7 @@ methods = eq.compare_methods(new, to=old)
 assert abs(methods.links["stocking-lord"].slope - link.slope) < link.se_slope
 assert "mean-mean" not in methods.links
 assert methods.links["mean-sigma"].se_slope > 10 * link.se_slope
-methods.to_frame().set_index("method").loc[:"stocking-lord", "slope":"se_intercept"].round(3)
+methods.to_frame().set_index("method").loc[:, "slope":"se_intercept"].round(3)
 
 # %% [markdown]
 # ## Explore
@@ -175,7 +177,7 @@ methods.to_frame().set_index("method").loc[:"stocking-lord", "slope":"se_interce
 # Move $S$ and $I$ until the curves meet, and press **Solve** to see how close you came. Then
 # choose equal weights, widen the grid, and watch the solution move.
 
-# %%
+# %% alt="An explorer: the anchors' curve in each form, beside the loss over slope and intercept."
 eq.explore_link(new, to=old)
 
 # %% [markdown]
@@ -187,36 +189,54 @@ eq.explore_link(new, to=old)
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-def stocking_lord(constants):
-    S, I = constants
-    target = old.select(anchors).expected_score(theta)
-    return np.mean((target - new.select(anchors).expected_score((theta - I) / S)) ** 2)
+@checked_answer
+def worked_solution_1():
+    """S = 1.15 and I = 0.27, as the library finds."""
 
+    def stocking_lord(constants):
+        S, I = constants
+        target = old.select(anchors).expected_score(theta)
+        return np.mean((target - new.select(anchors).expected_score((theta - I) / S)) ** 2)
 
-by_hand = minimize(stocking_lord, x0=[1, 0], method="Nelder-Mead", tol=1e-9).x
-library = eq.link(new, to=old, method="stocking-lord", preset="kim-hanson")
-assert np.allclose(by_hand, [library.slope, library.intercept], atol=1e-6)
+    by_hand = minimize(stocking_lord, x0=[1, 0], method="Nelder-Mead", tol=1e-9).x
+    library = eq.link(new, to=old, method="stocking-lord", preset="kim-hanson")
+    assert np.allclose(by_hand, [library.slope, library.intercept], atol=1e-6)
+    return by_hand
+
 
 # %% [markdown]
 # **2.** `eq.examples.simulated_pair("mcm")` gives the *true* parameters of these forms. Do the
 # grid, the weights or the direction still matter?
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-true_new, true_old = eq.examples.simulated_pair("mcm")
-for grid in ("uniform:-6:6:41", "hermite:10"):
-    exact = eq.link(true_new, to=true_old, grid=grid, symmetric=False)
-    assert np.allclose([exact.slope, exact.intercept], [1.15, 0.3])  # no: they only weigh errors
+@checked_answer
+def worked_solution_2():
+    """No. Each choice gives S = 1.1500 and I = 0.3000, since the choices only weigh errors."""
+    true_new, true_old = eq.examples.simulated_pair("mcm")
+    for grid in ("uniform:-6:6:41", "hermite:10"):
+        for symmetric in (False, True):
+            exact = eq.link(true_new, to=true_old, grid=grid, symmetric=symmetric)
+            assert np.allclose([exact.slope, exact.intercept], [1.15, 0.3])
+    return exact.slope, exact.intercept
+
 
 # %% [markdown]
 # **3.** Leave out the anchor that fits worst, with `exclude=`. Does the slope move by more than
 # its standard error?
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-worst = max(link.misfit, key=link.misfit.get)
-without = eq.link(new, to=old, exclude=[worst])
-assert abs(without.slope - link.slope) < link.se_slope
+@checked_answer
+def worked_solution_3():
+    """No. It moves by 0.002, and its standard error is 0.041."""
+    worst = max(link.misfit, key=link.misfit.get)
+    moved = abs(eq.link(new, to=old, exclude=[worst]).slope - link.slope)
+    assert moved < link.se_slope
+    return moved, link.se_slope
+
 
 # %% [markdown]
 # Next: [The gradients, from sympy to numpy](04_gradients.ipynb)

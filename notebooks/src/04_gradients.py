@@ -24,6 +24,7 @@ from equate.symbolic.checking import notation, prove_link_gradients
 from equate.symbolic.definitions import MULTIPLE_CHOICE, NEW_ABILITY
 from equate.symbolic.generate import compile_kernels, kernel_source
 from equate.symbolic.operators import Logistic, z
+from equate.teaching import checked_answer
 
 # %% [markdown]
 # ## The model
@@ -226,34 +227,54 @@ round(link.slope, 4), round(link.intercept, 4)
 #
 # **1.** Check the compiled gradient at $(1, 0)$ against central differences of the loss.
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-start, steps = np.array([1.0, 0.0]), 1e-6 * np.eye(2)
-numeric = [
-    (loss_and_gradient(start + d)[0] - loss_and_gradient(start - d)[0]) / 2e-6 for d in steps
-]
-assert np.allclose(numeric, loss_and_gradient(start)[1])
+@checked_answer
+def worked_solution_1():
+    """Both give -0.0032 in S and -0.0101 in I."""
+    start, steps = np.array([1.0, 0.0]), 1e-6 * np.eye(2)
+    numeric = [
+        (loss_and_gradient(start + d)[0] - loss_and_gradient(start - d)[0]) / 2e-6 for d in steps
+    ]
+    assert np.allclose(numeric, loss_and_gradient(start)[1])
+    return numeric
+
 
 # %% [markdown]
 # **2.** Work out $\partial P^*/\partial I$ for a right answer under the 2PL on paper, and have it
 # checked.
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-right, D, slope = notation("2pl").symbols("P* D a")
-by_hand = -D * slope / S * right[1] * (1 - right[1])
-assert eq.check_derivative(by_hand, "2pl", wrt=I).verdict == "holds"
+@checked_answer
+def worked_solution_2():
+    """It is `by_hand` below. It is steepest at P* = 0.5, where it is -0.25 D a / S."""
+    right, D, slope = notation("2pl").symbols("P* D a")
+    by_hand = -D * slope / S * right[1] * (1 - right[1])
+    assert eq.check_derivative(by_hand, "2pl", wrt=I).verdict == "holds"
+    (steepest,) = sp.solve(by_hand.diff(right[1]), right[1])
+    return steepest, by_hand.subs(right[1], steepest) / (D * slope / S)
+
 
 # %% [markdown]
 # **3.** Find the second derivative of the nominal $P_k$ in $\theta$. Use the mean and the variance
 # of the slopes under the probabilities $P_h$.
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-mean = sp.Sum(a[h] * P[h], (h, 1, m))
-variance = sp.Sum(a[h] ** 2 * P[h], (h, 1, m)) - mean**2
-second = P[k] * ((a[k] - mean) ** 2 - variance)
-assert eq.check_derivative(second, "nrm", wrt=(theta, theta)).verdict == "holds"
+@checked_answer
+def worked_solution_3():
+    """It is `second` below. Over the options it adds up to 0, as it must."""
+    mean = sp.Sum(a[h] * P[h], (h, 1, m))
+    variance = sp.Sum(a[h] ** 2 * P[h], (h, 1, m)) - mean**2
+    second = P[k] * ((a[k] - mean) ** 2 - variance)
+    assert eq.check_derivative(second, "nrm", wrt=(theta, theta)).verdict == "holds"
+    total = sum(second.subs({k: option, m: 3}).doit() for option in (1, 2, 3))
+    return total.subs(P[3], 1 - P[1] - P[2]).expand()
+
 
 # %% [markdown]
 # Next: [The ACT example](05_act_example.ipynb)

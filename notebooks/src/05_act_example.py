@@ -9,7 +9,8 @@
 # %% [markdown]
 # # The ACT example
 #
-# **This lesson needs published data.** Run `equate fetch` once in a terminal (72 kB).
+# **This lesson needs published data** (72 kB). If they are missing, download them once: run
+# `import equate; equate.datasets.fetch()` in a new cell.
 #
 # Kim and Hanson (2000) linked two administrations of one 60-item ACT Mathematics form, October
 # 1998 to October 1997, under the multiple-choice model and under the nominal model. You will
@@ -26,6 +27,7 @@ import pandas as pd
 import equate as eq
 from equate.papers.printed import ACT_CONSTANTS
 from equate.plots.papers import parameter_figure, threshold_figure
+from equate.teaching import checked_answer
 
 forms = {model: eq.datasets.act(model) for model in ("mcm", "nrm")}
 [(form.name, len(form)) for form in forms["mcm"]]
@@ -65,7 +67,7 @@ constants.round(6)
 # intercepts need not follow a line, because $b^* = b' - a'I/S$ depends on the slope too. The
 # guessing shares $d$ do not depend on the scale at all.
 
-# %%
+# %% alt="Multiple-choice slopes, intercepts and guessing shares, 1997 against 1998: wide clouds."
 figure = parameter_figure(links["mcm"])
 
 # %% [markdown]
@@ -73,7 +75,7 @@ figure = parameter_figure(links["mcm"])
 # examinees, which is the reason to compare curves and not parameters. Here is the anchor with the
 # median misfit. Its two calibrations differ mostly at low abilities.
 
-# %%
+# %% alt="One anchor's five option curves in both years, which differ mostly at low abilities."
 misfit = pd.Series(links["mcm"].misfit).sort_values()
 ax = links["mcm"].plot(item=misfit.index[30])
 
@@ -87,7 +89,7 @@ ax = links["mcm"].plot(item=misfit.index[30])
 # which explode when a slope is near zero. The paper plots all 360. One of ours is missing,
 # because rounding has made its slope exactly zero.
 
-# %%
+# %% alt="Multiple-choice thresholds, 1997 against 1998: a loose cloud with huge outliers."
 figure = threshold_figure(links["mcm"])
 
 # %% [markdown]
@@ -95,10 +97,10 @@ figure = threshold_figure(links["mcm"])
 #
 # With fewer parameters, the two years agree far more closely.
 
-# %%
+# %% alt="Nominal slopes and intercepts, 1997 against 1998: both lie close to a line."
 figure = parameter_figure(links["nrm"])
 
-# %%
+# %% alt="Nominal thresholds, 1997 against 1998: most follow the link, but some are far out."
 figure = threshold_figure(links["nrm"])
 
 # %% [markdown]
@@ -179,31 +181,51 @@ slopes.round(3)
 # **1.** Link the multiple-choice estimates one way, with 25 equal weights out to $\pm 2$, $\pm 3$
 # and $\pm 4$. Which way does the slope move?
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-new, old = forms["mcm"]
-grids = [f"uniform:-{limit}:{limit}:25" for limit in (2, 3, 4)]
-by_limit = [eq.link(new, to=old, grid=grid, symmetric=False).slope for grid in grids]
-assert by_limit[0] < 1.1 < by_limit[1] < 1.3 < by_limit[2]  # it rises as the grid widens
+@checked_answer
+def worked_solution_1():
+    """It rises as the grid widens: 1.05, 1.18 and 1.40."""
+    new, old = forms["mcm"]
+    grids = [f"uniform:-{limit}:{limit}:25" for limit in (2, 3, 4)]
+    by_limit = [eq.link(new, to=old, grid=grid, symmetric=False).slope for grid in grids]
+    assert by_limit == sorted(by_limit)
+    return by_limit
+
 
 # %% [markdown]
 # **2.** With the paper's settings, link 1997 to 1998 and invert the result. Do you get the same
 # slope as before? Do you with the default settings?
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-assert abs(eq.link(old, to=new, preset="kim-hanson").inverse().slope - links["mcm"].slope) > 0.1
-assert np.isclose(eq.link(old, to=new).inverse().slope, eq.link(new, to=old).slope)
+@checked_answer
+def worked_solution_2():
+    """No: 0.87 against 1.18. With the default settings, both ways give 1.02."""
+    new, old = forms["mcm"]
+    turned = eq.link(old, to=new, preset="kim-hanson").inverse().slope
+    default = eq.link(new, to=old).slope
+    assert np.isclose(eq.link(old, to=new).inverse().slope, default)
+    return turned, links["mcm"].slope, default
+
 
 # %% [markdown]
 # **3.** The odd and the even items were calibrated in separate runs. Link each half under the
 # nominal model. Do the two runs agree about the slope to within 0.05?
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-new, old = forms["nrm"]
-odd, even = (eq.link(new, to=old, anchors=new.items[start::2]).slope for start in (0, 1))
-assert abs(odd - even) < 0.05
+@checked_answer
+def worked_solution_3():
+    """Yes. The odd items give 1.034, and the even ones 1.031."""
+    new, old = forms["nrm"]
+    odd, even = (eq.link(new, to=old, anchors=new.items[start::2]).slope for start in (0, 1))
+    assert abs(odd - even) < 0.05
+    return odd, even
+
 
 # %% [markdown]
 # Next: [The audit](06_audit.ipynb)

@@ -17,12 +17,13 @@
 # sympy derives from the models. Our copies of both papers are converted text, and Kim and Hanson's
 # is the manuscript of May 2000, so a slip found here may not be in the journals.
 
-# %%
+# %% alt="Verdicts by source: most claims of both papers hold, and both of Baker's fail."
 import sympy as sp
 
 import equate as eq
 from equate.symbolic.checking import criterion_notation, notation
 from equate.symbolic.kim_hanson import EQUATION_13
+from equate.teaching import checked_answer
 
 ledger = eq.audit()
 ax = ledger.plot()
@@ -184,6 +185,8 @@ verdict
 #
 # $$dv = -\frac{G_u\,du + G_t\,dt}{G_v}. \tag{2}$$
 #
+# [Lesson 22](22_standard_errors.ipynb) derives this rule.
+#
 # The audit applies Equation 2 along the chain, for tests with any number of 3PL items, and compares
 # the results with his Equations 11 to 21. Here $t_{rgp}$ is parameter $r$ of item $g$ in test $p$.
 
@@ -207,39 +210,68 @@ ledger
 #
 # **1.** Add one term to Baker's formula so that it holds.
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-other_options = sp.Sum(a[h] * P[h], (h, 1, m)) - a[k] * P[k]
-assert eq.check_derivative(baker + P[k] * other_options, "nrm", wrt=I).verdict == "holds"
+@checked_answer
+def worked_solution_1():
+    """Add P*_k times the other options' sum of a*_h P*_h. The derivatives then add up to 0."""
+    other_options = sp.Sum(a[h] * P[h], (h, 1, m)) - a[k] * P[k]
+    mended = baker + P[k] * other_options
+    assert eq.check_derivative(mended, "nrm", wrt=I).verdict == "holds"
+    total = sum(mended.subs({k: option, m: 3}).doit() for option in (1, 2, 3))
+    return total.subs(P[3], 1 - P[1] - P[2]).expand()
+
 
 # %% [markdown]
 # **2.** Twice Baker's formula is right for two options. How many options does the checker's
 # counterexample to it have?
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-assert eq.check_derivative(2 * baker, "nrm", wrt=I).counterexample[m] == 3
+@checked_answer
+def worked_solution_2():
+    """It has 3 options, the fewest for which the formula fails."""
+    verdict = eq.check_derivative(2 * baker, "nrm", wrt=I)
+    assert verdict.verdict == "fails"
+    return verdict.counterexample[m]
+
 
 # %% [markdown]
 # **3.** Under the generalized partial credit model the scores run from 0 to $m - 1$. Show that
 # $\partial P_k/\partial\theta = Da\,P_k\,(k - E)$, where $E$ is the expected score.
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-curve, theta = notation("gpcm").symbols("P theta")
-expected = sp.Sum(h * curve[h], (h, 0, m - 1))
-verdict = eq.check_derivative(D * slope * curve[k] * (k - expected), "gpcm", wrt=theta)
-assert verdict.verdict == "holds"
+@checked_answer
+def worked_solution_3():
+    """It holds. Three equally likely scores have the slopes -0.33, 0.00 and 0.33 times D a."""
+    curve, theta = notation("gpcm").symbols("P theta")
+    expected = sp.Sum(h * curve[h], (h, 0, m - 1))
+    claim = D * slope * curve[k] * (k - expected)
+    assert eq.check_derivative(claim, "gpcm", wrt=theta).verdict == "holds"
+    thirds = {curve[score]: sp.Rational(1, 3) for score in range(3)}
+    return [claim.subs({k: score, m: 3}).doit().subs(thirds) / (D * slope) for score in range(3)]
+
 
 # %% [markdown]
 # **4.** Haebara's criterion squares each anchor's gap before it sums them. Write its gradient in
 # $B$ for the 2PL, and show that Stocking and Lord's gradient will not do.
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-haebara = -2 * sp.Sum(w[i] * gap * change, anchors, abilities)
-assert eq.check_derivative(haebara, "2pl", wrt=B, of="haebara").verdict == "holds"
-assert eq.check_derivative(gradient, "2pl", wrt=B, of="haebara").verdict == "fails"
+@checked_answer
+def worked_solution_4():
+    """It is `haebara` below. A counterexample to the other gradient has 2 anchors."""
+    haebara = -2 * sp.Sum(w[i] * gap * change, anchors, abilities)
+    assert eq.check_derivative(haebara, "2pl", wrt=B, of="haebara").verdict == "holds"
+    verdict = eq.check_derivative(gradient, "2pl", wrt=B, of="haebara")
+    assert verdict.verdict == "fails"
+    return verdict.counterexample[n]
+
 
 # %% [markdown]
 # Next: [Baker's gradient](07_baker.ipynb)

@@ -23,6 +23,7 @@ from equate import baker
 from equate.papers.printed import APPENDIX_ITEM
 from equate.plots.audit import plot_lines
 from equate.symbolic.checking import notation
+from equate.teaching import checked_answer
 
 # %% [markdown]
 # ## The missing term
@@ -71,7 +72,7 @@ halves
 # (Those intercepts do not sum to zero, but centring them changes no probability.) For $k = 1$ the
 # sum in Equation 2 is $-0.25\,(P_2 + P_3)$, which is negative at every ability.
 
-# %%
+# %% alt="The right derivative and Baker's, against ability: his is two thirds as large."
 item = eq.Form.from_rows([{"item": "appendix", "model": "nrm", **APPENDIX_ITEM}])
 abilities, slopes = np.linspace(-6, 6, 121), item.parameters[:3]
 curves = item.probabilities(abilities)["appendix"]
@@ -113,7 +114,7 @@ np.round(exact.zero, 6)
 # is zero at a point that is not the minimum. The loss and the gradient then disagree about which
 # way is downhill, so a quasi-Newton method stalls.
 
-# %%
+# %% alt="Two searches on the loss: the right gradient reaches the minimum, and Baker's stalls."
 new, old = baker.simulated_estimates(anchors=5, categories=5, error=0.3, rng=2)
 noisy = baker.experiment(new, to=old)
 assert noisy.right_run.converged and not noisy.baker_run.converged
@@ -133,7 +134,7 @@ ax = noisy.plot(fields=True)
 # gradient is the same under all three. Baker's is not, because it depends on $a^*_k$ itself and not
 # on the differences between slopes.
 
-# %%
+# %% alt="Score errors from Baker's gradient: none with two options, up to ten points with five."
 found = baker.search(replications=20)
 ax = found.plot()
 
@@ -175,7 +176,7 @@ table[table.categories == 5].groupby(["error", "anchors"])[["truth_median"]].med
 #
 # Move the start and change the constraint, and compare the two paths.
 
-# %%
+# %% alt="An explorer: the searches by the right gradient and by Baker's, on contours of the loss."
 eq.explore_baker(new, to=old)
 
 # %% [markdown]
@@ -184,23 +185,38 @@ eq.explore_baker(new, to=old)
 # **1.** With two options and the first slope fixed at zero, Baker's $\partial P^*_1/\partial I$ is
 # zero, which is not half of anything. Show that his gradient of the *loss* is still exactly half.
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-# The two residuals are r and -r, so Equation 3 has only the difference between the two slopes.
-new, old = baker.simulated_estimates(categories=2, constraint="first")
-two = baker.experiment(new, to=old)
-assert np.allclose(2 * two.baker_gradient(0.9, 0.1), two.gradient(0.9, 0.1))
+@checked_answer
+def worked_solution_1():
+    """His gradient is 0.5000 times the right one in S, and 0.5000 times in I.
+
+    The two residuals are r and -r, so Equation 3 has only the difference between the two slopes.
+    """
+    new, old = baker.simulated_estimates(categories=2, constraint="first")
+    two = baker.experiment(new, to=old)
+    ratios = np.divide(two.baker_gradient(0.9, 0.1), two.gradient(0.9, 0.1))
+    assert np.allclose(ratios, 0.5)
+    return ratios
+
 
 # %% [markdown]
 # **2.** Put the noisy forms under the constraint `"key"` with `baker.constrained`. Does the minimum
 # move? Does the zero of Baker's gradient?
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-new, old = (baker.constrained(form, "key") for form in noisy.link.forms)
-moved = baker.experiment(new, to=old)
-assert np.allclose(moved.minimum, noisy.minimum)
-assert not np.allclose(moved.zero, noisy.zero, atol=0.01)
+@checked_answer
+def worked_solution_2():
+    """The minimum stays at (1.45, 0.22). The zero moves to (1.29, 0.22)."""
+    new, old = (baker.constrained(form, "key") for form in noisy.link.forms)
+    moved = baker.experiment(new, to=old)
+    assert np.allclose(moved.minimum, noisy.minimum)
+    assert not np.allclose(moved.zero, noisy.zero, atol=0.01)
+    return moved.minimum, moved.zero
+
 
 # %% [markdown]
 # Next: [The ACT data, audited](08_act_audit.ipynb)

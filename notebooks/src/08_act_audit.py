@@ -9,7 +9,8 @@
 # %% [markdown]
 # # The ACT data, audited
 #
-# **This lesson needs published data.** Run `equate fetch` once in a terminal.
+# **This lesson needs published data** (72 kB). If they are missing, download them once: run
+# `import equate; equate.datasets.fetch()` in a new cell.
 #
 # [The audit](06_audit.ipynb) checked Kim and Hanson's (2000) algebra. This lesson checks what they
 # say about their data: the experiment with Baker's gradient, the moment methods, and guessing. It
@@ -30,6 +31,7 @@ import equate as eq
 from equate import baker
 from equate.papers.printed import ACT_CONSTANTS
 from equate.plots.audit import plot_grid_search, plot_lines
+from equate.teaching import checked_answer
 
 pairs = {model: eq.datasets.act(model) for model in ("mcm", "nrm")}
 
@@ -45,7 +47,7 @@ def values(forms, name):
 # The paper ran a quasi-Newton method on the nominal estimates twice, with the right gradient and
 # with Baker's. We do the same with scipy's BFGS, from $S = 1$, $I = 0$.
 
-# %%
+# %% alt="Two searches on the ACT loss, which take nearly the same path and end close together."
 new, old = pairs["nrm"]
 trial = baker.experiment(new, to=old)
 assert trial.right_run.converged
@@ -55,7 +57,7 @@ ax = trial.plot()
 # The paths part only near the end. There the paper's run stopped with a warning, at
 # $(1.055032, 0.019187)$.
 
-# %%
+# %% alt="A close-up: the paper's run ends near the minimum, and ours at Baker's zero, further off."
 stalled = (1.055032, 0.019187)
 ax = trial.plot(zoom=True)
 label = ax.annotate(
@@ -170,7 +172,7 @@ pd.DataFrame({"items of 60": rises.sum(axis=1)}, index=[1998, 1997])
 # %% [markdown]
 # These are the four items of 1997 in which the chance of guessing rises most between $-3$ and $3$.
 
-# %%
+# %% alt="The chance of guessing in four items: it first rises with ability, and then falls."
 theta = np.linspace(-3, 3, 121)
 guessing = softmax(a[1, ..., None] * theta + b[1, ..., None], axis=1)[:, 0]
 rise = np.maximum(np.diff(guessing), 0).sum(axis=1)
@@ -184,7 +186,7 @@ ax = plot_lines(theta, lines, ("Ability θ", "Chance of guessing", "Guessing tha
 # constants to six decimals. Try equally spaced grids, and measure each by the largest of its four
 # differences from the printed values.
 
-# %%
+# %% alt="A map of each grid's distance from the printed constants: 25 points out to 3 stands out."
 printed = np.array([ACT_CONSTANTS[model] for model in pairs])
 
 
@@ -215,7 +217,7 @@ ranked.rename_axis(["out to", "points"]).head(4).round(5).rename("distance").res
 # `replicate` makes that search for any published constants, and a wider one: it also varies the
 # method, the weights, the direction and the anchors. Two constants are enough for it.
 
-# %%
+# %% alt="The ten closest settings: only 25 equal weights from -3 to 3 are within rounding error."
 new, old = pairs["mcm"]
 found = eq.replicate(new, to=old, constants=ACT_CONSTANTS["mcm"], progress=False)
 assert found.verdict == "unique" and found.best.grid == "uniform:-3:3:25"
@@ -227,7 +229,7 @@ ax = found.plot()
 # The paper reports the slopes 1.18 and 1.05 for the same examinees. To see why, split each
 # model's loss by ability.
 
-# %%
+# %% alt="The loss by ability: it piles up below -2, while the examinees are centred on 0."
 grid = np.linspace(-3, 3, 25)
 shares = {}
 for model, (new, old) in pairs.items():
@@ -324,24 +326,45 @@ weights.head(4).round(2).to_frame("weight")
 # **1.** Keep the paper's grid but drop its points below $-2$. How far apart are the two models'
 # slopes now?
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-assert np.ptp(constants("uniform:-2:3:21")[:, 0]) < 0.05
+@checked_answer
+def worked_solution_1():
+    """Only 0.03 apart, where the paper's grid puts them 0.13 apart."""
+    now, before = (np.ptp(constants(grid)[:, 0]) for grid in ("uniform:-2:3:21", "uniform:-3:3:25"))
+    assert now < before / 2
+    return now, before
+
 
 # %% [markdown]
 # **2.** Could the paper have used its 25 points with normal weights?
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-assert np.abs(constants("normal:-3:3:25") - printed).max() > 0.1  # no
+@checked_answer
+def worked_solution_2():
+    """No. That misses a printed constant by 0.12."""
+    miss = np.abs(constants("normal:-3:3:25") - printed).max()
+    assert miss > 0.1
+    return miss
+
 
 # %% [markdown]
 # **3.** Least absolute deviations would be $\rho = \sqrt{u}$, which has a corner at zero. Round the
 # corner off. Does the drifted anchor count for more or less than under Equation 4?
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-assert eq.link(new, to=old, loss=sp.sqrt(u + 1e-4)).weights["W05"] > weights["W05"]  # more
+@checked_answer
+def worked_solution_3():
+    """More. Its weight is 0.07, against 0.03."""
+    weight = eq.link(new, to=old, loss=sp.sqrt(u + 1e-4)).weights["W05"]
+    assert weight > weights["W05"]
+    return weight, weights["W05"]
+
 
 # %% [markdown]
 # Next: [Score equating](09_score_equating.ipynb)

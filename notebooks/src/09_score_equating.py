@@ -21,6 +21,7 @@ from scipy.optimize import brentq
 
 import equate as eq
 from equate.plots.teaching import plot_true_score_path
+from equate.teaching import checked_answer
 
 new, old = eq.estimated_pair("3pl", items=30, anchors=12, n=2000)
 link = eq.link(new, to=old)
@@ -41,7 +42,7 @@ link = eq.link(new, to=old)
 #
 # $$e(x) = T_Y\big(S\, T_X^{-1}(x) + I\big). \tag{2}$$
 
-# %%
+# %% alt="Both test curves: the ability that scores 15 on the new form scores 16.5 on the old."
 theta_new = brentq(lambda theta: new.expected_score(theta)[0] - 15, -6, 6)
 theta_old = link.slope * theta_new + link.intercept
 (equivalent,) = old.expected_score(theta_old)
@@ -53,7 +54,7 @@ ax = plot_true_score_path(link, theta_old)
 # The new form is the harder one: 15 on it is worth more than 16 on the old form.
 # `link.true_score()` does this for every score.
 
-# %%
+# %% alt="True-score equating adds up to 1.7 points; below a score of 6 it is extrapolated."
 true = link.true_score()
 
 assert np.isclose(true.equated[15], equivalent)
@@ -61,7 +62,8 @@ ax = true.plot()
 
 # %% [markdown]
 # The picture shows the equated score *minus* the score, since the conversion itself would look
-# like the diagonal. The band is two standard errors either side, and the next lesson derives it.
+# like the diagonal. The band is two standard errors either side, and
+# [lesson 22](22_standard_errors.ipynb) derives it. The next lesson gives Lord's version.
 #
 # ## Below chance
 #
@@ -134,7 +136,7 @@ print(f"mean score: {f_X @ scores:.1f} on the new form, {f_Y @ scores:.1f} on th
 #
 # $$e(x) = F_Y^{-1}\big(F_X(x)\big). \tag{5}$$
 
-# %%
+# %% alt="Observed-score equating adds up to 1.6 points, with an error band that reaches score 0."
 ranks = np.cumsum(f_X) - f_X / 2
 by_hand = np.interp(ranks, np.append(0, np.cumsum(f_Y)), np.arange(32) - 0.5)
 
@@ -172,33 +174,51 @@ reported
 # **1.** The pass mark on the old form is 20. What is the lowest whole score on the new form that
 # is worth at least as much? Do both methods agree?
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-assert true.score[true.equated >= 20].min() == 19
-assert observed.score[observed.equated >= 20].min() == 19
+@checked_answer
+def worked_solution_1():
+    """It is 19 by both methods."""
+    by_true, by_observed = (table.score[table.equated >= 20].min() for table in (true, observed))
+    assert by_true == by_observed
+    return by_true
+
 
 # %% [markdown]
 # **2.** An equating should not depend on who was tested. How far does the observed-score table
 # move between `weight=0` and `weight=1`?
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-moved = link.observed_score(weight=1).equated - link.observed_score(weight=0).equated
-assert abs(moved).max() < 0.1
+@checked_answer
+def worked_solution_2():
+    """Hardly at all: by 0.06 of a point at most."""
+    moved = link.observed_score(weight=1).equated - link.observed_score(weight=0).equated
+    assert abs(moved).max() < 0.1
+    return abs(moved).max()
+
 
 # %% [markdown]
 # **3.** Suppose that the anchors do not count in the score (`anchor="external"`). What is the
 # highest score now? Equate a score of 9 by hand.
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-own_new, own_old = (f.select([id for id in f.items if id not in link.anchors]) for f in (new, old))
-ability = brentq(lambda theta: own_new.expected_score(theta)[0] - 9, -6, 6)
-external = link.true_score(anchor="external")
-assert external.score.max() == 18
-assert np.isclose(
-    external.equated[9], own_old.expected_score(link.slope * ability + link.intercept)
-)
+@checked_answer
+def worked_solution_3():
+    """The highest score is 18, and the equivalent is 10.49."""
+    own_new, own_old = (
+        form.select([id for id in form.items if id not in link.anchors]) for form in (new, old)
+    )
+    ability = brentq(lambda theta: own_new.expected_score(theta)[0] - 9, -6, 6)
+    (by_hand,) = own_old.expected_score(link.slope * ability + link.intercept)
+    external = link.true_score(anchor="external")
+    assert np.isclose(external.equated[9], by_hand)
+    return external.score.max(), by_hand
+
 
 # %% [markdown]
 # Next: [Lord's standard error](10_lord.ipynb)

@@ -27,6 +27,7 @@ from scipy.optimize import brentq
 
 import equate as eq
 from equate.papers import lord_fit
+from equate.teaching import checked_answer
 
 study = eq.lord_study(rng=1982)
 [(form.name, len(form)) for form in (study.new, study.old)]
@@ -53,8 +54,10 @@ def ability(form, score):
     return brentq(lambda theta: form.expected_score(theta)[0] - score, -6, 6)
 
 
-omega = W1.expected_score(ability(X, 50))[0]
-eta = Y.expected_score(ability(W2, omega))[0]
+theta_1 = ability(X, 50)
+(omega,) = W1.expected_score(theta_1)
+theta_2 = ability(W2, omega)
+(eta,) = Y.expected_score(theta_2)
 print(f"xi = 50, omega = {omega:.3f}, eta = {eta:.3f}")
 
 # %% [markdown]
@@ -70,23 +73,73 @@ print(f"xi = 50, omega = {omega:.3f}, eta = {eta:.3f}")
 #   \frac{T_Y'}{T_{W2}'}\frac{\partial T_{W1}}{\partial t}, \qquad
 #   -\frac{T_Y'}{T_{W2}'}\frac{T_{W1}'}{T_X'}\frac{\partial T_X}{\partial t}. \tag{2}$$
 #
+# The abilities are known only as the solutions of equations, so this is implicit differentiation,
+# which [lesson 22](22_standard_errors.ipynb) teaches. For a 3PL item, let
+# $s = (P - c)/(1 - c)$ be its logistic part, and $u = D(1 - c)\,s\,(1 - s)$. Then $P' = au$, and
+# its derivatives in $a$, $b$ and $c$ are $(\theta - b)\,u$, $-au$ and $1 - s$.
+
+
+# %%
+def derivatives(form, theta):
+    """T', and the derivatives of T in a, b and c, with one row an item."""
+    D, a, b, c = form.to_frame()[["scaling", "a", "b", "c"]].to_numpy().T
+    s = 1 / (1 + np.exp(-D * a * (theta - b)))
+    u = D * (1 - c) * s * (1 - s)
+    return np.sum(a * u), np.column_stack([(theta - b) * u, -a * u, 1 - s])
+
+
+slope_X, in_X = derivatives(X, theta_1)
+slope_W1, in_W1 = derivatives(W1, theta_1)
+slope_W2, in_W2 = derivatives(W2, theta_2)
+slope_Y, in_Y = derivatives(Y, theta_2)
+
+eta_in_Y = in_Y
+eta_in_W2 = -slope_Y / slope_W2 * in_W2
+eta_in_W1 = slope_Y / slope_W2 * in_W1
+eta_in_X = -slope_Y / slope_W2 * slope_W1 / slope_X * in_X
+
+# %% [markdown]
 # If the abilities are treated as known, estimates for different items are independent, and an
 # item's covariance matrix $\Sigma_g$ is the inverse of its information matrix. `with_sample`
-# supplies it under `known_abilities=True`.
+# supplies it under `known_abilities=True`, and our forms already carry it.
 #
 # With $\nabla_g$ for the derivatives in item $g$'s parameters, Lord's Equation 25 is
 #
 # $$\operatorname{Var}\hat\eta \approx \sum_g (\nabla_g\eta)^\top\,\Sigma_g\,(\nabla_g\eta).
 #   \tag{3}$$
 #
-# `eq.lord` computes Equations 1 to 3, and splits the sum between X, W in each group, and Y.
+# We add it up separately for X, for W in each group, and for Y.
+
+
+# %%
+def equation_25(form, gradients):
+    covariance, variance = form.covariance, 0
+    for id, gradient in zip(form.items, gradients, strict=True):
+        own = [f"{id}:a", f"{id}:b", f"{id}:c"]
+        variance += gradient @ covariance.loc[own, own].to_numpy() @ gradient
+    return variance
+
+
+by_hand = {
+    "x": equation_25(X, eta_in_X),
+    "w_new": equation_25(W1, eta_in_W1),
+    "w_old": equation_25(W2, eta_in_W2),
+    "y": equation_25(Y, eta_in_Y),
+}
+se = np.sqrt(sum(by_hand.values()))
+print(*(f"{source}: {variance:.4f}" for source, variance in by_hand.items()), sep=", ")
+print(f"standard error: {se:.4f}")
+
+# %% [markdown]
+# `eq.lord` computes Equations 1 to 3 for any scores and any item model. It agrees in each part.
 
 # %%
 at_50 = eq.lord(study.new, to=study.old, scores=50)
-assert np.isclose(at_50.equated[0], eta)
+assert np.isclose(at_50.equated[0], eta) and np.isclose(at_50.se[0], se)
+assert all(np.isclose(at_50.sources[source][0], by_hand[source]) for source in by_hand)
 at_50
 
-# %%
+# %% alt="Variance by score, stacked by source: least in the middle, and mostly from the anchor."
 anchor_share = (at_50.sources["w_new"] + at_50.sources["w_old"])[0] / at_50.se[0] ** 2
 assert anchor_share > 0.6
 ax = eq.lord(study.new, to=study.old, scores=np.arange(18, 86)).plot(show="sources")
@@ -105,7 +158,7 @@ ax = eq.lord(study.new, to=study.old, scores=np.arange(18, 86)).plot(show="sourc
 # %%
 study.table(1)
 
-# %%
+# %% alt="Errors of IRT and linear equating, Lord's and simulated: all are least in the middle."
 ax = study.table(1).plot()
 
 # %% [markdown]
@@ -137,11 +190,11 @@ print(f"least: {middle.min():.1f} scale points, at a formula score of {middle.id
 # the bands are thin. Below the lowest true score the IRT conversion continues as a straight line,
 # which has no standard error.
 
-# %%
+# %% alt="The linear conversion from formula score to scale score: a line with a very thin band."
 ax = linear.plot(show="conversion")
 title = ax.set_title("Figure 1 (simulated): linear equating", loc="left")
 
-# %%
+# %% alt="The IRT conversion: a curve that flattens at low scores, where its thin band widens."
 ax = irt.plot(show="conversion")
 title = ax.set_title("Figure 2 (simulated): IRT equating", loc="left")
 
@@ -154,7 +207,7 @@ title = ax.set_title("Figure 2 (simulated): IRT equating", loc="left")
 # %%
 study.table(2)
 
-# %%
+# %% alt="Equipercentile errors are jagged and mostly above the IRT errors; Lord's soar at the top."
 table = study.table(2).to_frame().set_index("score")
 ratio = table["equipercentile SE: sim."] / table["IRT SE: sim."]
 assert (ratio[ratio.index > 0] > 1).all()
@@ -207,9 +260,13 @@ factors.agg(["min", "mean", "max"]).round(2)
 # squares, to the IRT columns of Table 1 alone. `lord_fit.fit()` repeats the fit.
 
 # %%
-pd.Series({"c": lord_fit.GUESSING, **lord_fit.FITTED._asdict()}).round(2)
+fit = lord_fit.FITTED
+print(f"every item: a = {fit.a:.2f}, c = {lord_fit.GUESSING:.2f}")
+print(f"the scale: slope {fit.scale_slope:.2f}, intercept {fit.scale_intercept:.2f}")
+difficulties = [(fit.x_mean, fit.x_sd), (fit.y_mean, fit.y_sd), (fit.w_mean, fit.w_sd)]
+pd.DataFrame(difficulties, index=["X", "Y", "W"], columns=["mean of b", "SD of b"]).round(2)
 
-# %%
+# %% alt="The fitted test's IRT errors follow Lord's; the first test's are too small at low scores."
 fitted = eq.lord_study(fitted=True)
 ax = fitted.table(1, beside=study).plot()
 
@@ -278,7 +335,7 @@ errors.head(7).round(1)
 # [Simulation](13_simulation.ipynb) asks how much error is missed by treating the abilities as
 # known.
 
-# %%
+# %% alt="An explorer: Lord's standard error by score, its four sources, and the conversion's band."
 eq.explore_error()
 
 # %% [markdown]
@@ -287,34 +344,53 @@ eq.explore_error()
 # **1.** How many examinees per group would halve the standard error at a score of 50, compared with
 # 2,000?
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-errors = []
-for n in (2000, 8000):
-    sampled = [form.with_sample(n=n, known_abilities=True) for form in (study.new, study.old)]
-    errors.append(eq.lord(sampled[0], to=sampled[1], scores=50).se[0])
-assert np.isclose(errors[1], errors[0] / 2)  # four times as many
+@checked_answer
+def worked_solution_1():
+    """Four times as many, 8,000. The standard error falls from 0.362 to 0.181."""
+
+    def error(n):
+        new, old = (form.with_sample(n=n, known_abilities=True) for form in (study.new, study.old))
+        return eq.lord(new, to=old, scores=50).se[0]
+
+    n = 4 * 2000
+    assert np.isclose(error(n), error(2000) / 2)
+    return n, error(2000), error(n)
+
 
 # %% [markdown]
 # **2.** The old form was calibrated years ago, and only the new sample can grow. With an
 # unlimited new sample, roughly what share of the variance at a score of 50 remains?
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-exact = study.new.with_sample(n=1e12, known_abilities=True)
-unlimited = eq.lord(exact, to=study.old, scores=50).se[0] ** 2
-assert np.isclose(unlimited, at_50.sources["w_old"][0] + at_50.sources["y"][0])
-assert 0.4 < unlimited / at_50.se[0] ** 2 < 0.6  # about half
+@checked_answer
+def worked_solution_2():
+    """About half, 48%: the part that comes from the old group's anchor and from Y."""
+    exact = study.new.with_sample(n=1e12, known_abilities=True)
+    unlimited = eq.lord(exact, to=study.old, scores=50).se[0] ** 2
+    assert np.isclose(unlimited, at_50.sources["w_old"][0] + at_50.sources["y"][0])
+    return 100 * unlimited / at_50.se[0] ** 2
+
 
 # %% [markdown]
 # **3.** Equate through a Haebara link, with the anchor still external. Is the standard error at
 # a score of 50 within a fifth of Lord's?
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-linked = eq.link(study.new, to=study.old).true_score(50, anchor="external")
-assert np.isclose(linked.equated[0], eta)
-assert abs(linked.se[0] / at_50.se[0] - 1) < 0.2
+@checked_answer
+def worked_solution_3():
+    """Yes. It is 0.27, and Lord's is 0.31."""
+    linked = eq.link(study.new, to=study.old).true_score(50, anchor="external")
+    assert np.isclose(linked.equated[0], eta)
+    assert abs(linked.se[0] / at_50.se[0] - 1) < 0.2
+    return linked.se[0], at_50.se[0]
+
 
 # %% [markdown]
 # Next: [Planning an anchor](11_planning.ipynb)

@@ -20,6 +20,7 @@
 import numpy as np
 
 import equate as eq
+from equate.teaching import checked_answer
 
 new, old = eq.examples.simulated_pair("3pl", items=60, anchors=20)
 
@@ -97,7 +98,7 @@ print(f"an endless anchor {np.sqrt(from_tests):.3f}")
 plan = eq.plan(new, to=old, score=24)
 plan
 
-# %%
+# %% alt="The error against anchor length for four sample sizes: each curve falls, then levels off."
 ax = plan.plot()
 
 # %% [markdown]
@@ -128,7 +129,7 @@ print(f"20 anchors and {examinees:,} a group, or {items} anchors and 2,000 a gro
 # variance take over. Then move the new group far below the old one: which end of the score range
 # suffers?
 
-# %%
+# %% alt="An explorer: Lord's standard error by score, its four sources, and the conversion's band."
 eq.explore_error(new, to=old)
 
 # %% [markdown]
@@ -137,33 +138,53 @@ eq.explore_error(new, to=old)
 # **1.** Can any anchor give a standard error of 0.2 with 500 examinees per group? Answer with
 # Equations 2 and 3, then ask `plan.smallest_anchor`.
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-assert np.sqrt(from_tests * 2000 / 500) > 0.2  # the floor is above the target
-try:
-    plan.smallest_anchor(0.2, n=500)
-except eq.EquateError as refusal:
-    assert "The sample must be larger" in str(refusal)
-else:
-    raise AssertionError("no anchor should be long enough")
+@checked_answer
+def worked_solution_1():
+    """No. Even an endless anchor leaves 0.27, so `smallest_anchor` refuses."""
+    message = ""
+    try:
+        plan.smallest_anchor(0.2, n=500)
+    except eq.EquateError as refusal:
+        message = str(refusal)
+    assert "The sample must be larger" in message
+    return np.sqrt(from_tests * 2000 / 500)
+
 
 # %% [markdown]
 # **2.** You can afford 40,000 answers to anchor items in each group: 10 items for 4,000 examinees,
 # 20 for 2,000, or 40 for 1,000. Which is best, and why?
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-options = eq.plan(new, to=old, score=24, anchor_length=[10, 20, 40], n=[4000, 2000, 1000])
-assert np.argmin(np.diag(options.se)) == 0  # more examinees also improve X and Y
+@checked_answer
+def worked_solution_2():
+    """The first. The standard errors are 0.21, 0.25 and 0.28.
+
+    More examinees also improve the estimates of X and Y, and more anchors do not.
+    """
+    options = eq.plan(new, to=old, score=24, anchor_length=[10, 20, 40], n=[4000, 2000, 1000])
+    assert np.argmin(np.diag(options.se)) == 0
+    return np.diag(options.se)
+
 
 # %% [markdown]
 # **3.** Lord's method uses only the anchor's total score curve. Plan for a Haebara link instead
 # (`method="haebara"`). How many examinees does the target of 0.2 take now?
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-fewer = eq.plan(new, to=old, score=24, method="haebara").smallest_sample(0.2)
-assert 2000 < fewer < 2300 < examinees
+@checked_answer
+def worked_solution_3():
+    """2,143 a group, where Lord's method takes 3,030."""
+    fewer = eq.plan(new, to=old, score=24, method="haebara").smallest_sample(0.2)
+    assert fewer < examinees
+    return fewer, examinees
+
 
 # %% [markdown]
 # Next: [From responses to scores](12_responses_to_scores.ipynb)

@@ -19,6 +19,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 import equate as eq
+from equate.teaching import checked_answer
 
 true_new, true_old = eq.examples.simulated_pair("mcm", items=24, anchors=12)
 
@@ -80,7 +81,7 @@ print(f"log-likelihood {new_fit.log_likelihood:.0f}")
 # The dots are the shares of examinees who chose each option, in bands of ability. The curves level
 # off on the left, where examinees guess. The nominal model cannot do that.
 
-# %%
+# %% alt="Item W03: the observed shares of its four options lie close to the fitted curves."
 ax = new_fit.plot(item="W03")
 
 # %% [markdown]
@@ -130,7 +131,8 @@ print(f"mean error: {in_parameters:.2f} in a parameter, {in_curves:.2f} in a pro
 #
 # Without a prior this estimates the same thing as $H^{-1}$. With one, $H^{-1}$ would be the
 # posterior covariance, which also includes the prior's uncertainty. An equating error is a sampling
-# error, so it needs Equation 2. The form carries $\Sigma$ into the link.
+# error, so it needs Equation 2. The form carries $\Sigma$ into the link, as
+# [lesson 22](22_standard_errors.ipynb) shows.
 
 # %%
 link = eq.link(new_fit.form, to=old_fit.form)
@@ -169,37 +171,56 @@ print(checked.notes[-1])
 # **1.** Give the same sheets and keys to `model="3pl"`, which first scores them right or wrong.
 # Does the link agree with the one above, to within two standard errors?
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-new_3pl = eq.calibrate(new_sheets, model="3pl", key=new_key, progress=False).form
-old_3pl = eq.calibrate(old_sheets, model="3pl", key=old_key, progress=False).form
-scored = eq.link(new_3pl, to=old_3pl)
-assert abs(scored.slope - link.slope) < 2 * scored.se_slope
+@checked_answer
+def worked_solution_1():
+    """Yes. It has S = 1.13 (SE 0.09) and I = 0.26 (SE 0.04)."""
+    new_3pl = eq.calibrate(new_sheets, model="3pl", key=new_key, progress=False).form
+    old_3pl = eq.calibrate(old_sheets, model="3pl", key=old_key, progress=False).form
+    scored = eq.link(new_3pl, to=old_3pl)
+    assert abs(scored.slope - link.slope) < 2 * scored.se_slope
+    assert abs(scored.intercept - link.intercept) < 2 * scored.se_intercept
+    return scored.slope, scored.se_slope, scored.intercept, scored.se_intercept
+
 
 # %% [markdown]
 # **2.** Write `"*"` for an omission into a few cells. What does `calibrate` say, and which keyword
 # makes it go on?
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-starred = new_sheets.copy()
-starred.loc[:20, "X01"] = "*"
-try:
-    eq.calibrate(starred, model="nrm", key=new_key)
-except eq.EquateError as refusal:
-    message = str(refusal)
-assert "item X01: unknown code *" in message
-assert eq.calibrate(starred, "nrm", key=new_key, omitted="*", progress=False).examinees == 3000
+@checked_answer
+def worked_solution_2():
+    """It refuses the unknown code. With `omitted="*"` it goes on, with all 3,000 examinees."""
+    starred, message = new_sheets.copy(), ""
+    starred.loc[:20, "X01"] = "*"
+    try:
+        eq.calibrate(starred, model="nrm", key=new_key)
+    except eq.EquateError as refusal:
+        message = str(refusal)
+    assert "item X01: unknown code *" in message
+    return eq.calibrate(starred, "nrm", key=new_key, omitted="*", progress=False).examinees
+
 
 # %% [markdown]
 # **3.** Calibrate the first 750 examinees of each group. By what factor do you expect the slope's
 # standard error to grow?
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-few_new = eq.calibrate(new_sheets[:750], model="mcm", key=new_key, progress=False).form
-few_old = eq.calibrate(old_sheets[:750], model="mcm", key=old_key, progress=False).form
-assert 1.5 < eq.link(few_new, to=few_old).se_slope / link.se_slope < 2.5  # about the root of 4
+@checked_answer
+def worked_solution_3():
+    """A quarter of the examinees should double it. Here the factor is 1.8."""
+    few_new = eq.calibrate(new_sheets[:750], model="mcm", key=new_key, progress=False).form
+    few_old = eq.calibrate(old_sheets[:750], model="mcm", key=old_key, progress=False).form
+    factor = eq.link(few_new, to=few_old).se_slope / link.se_slope
+    assert 1.5 < factor < 2.5
+    return factor
+
 
 # %% [markdown]
 # Next: [Are the standard errors right?](13_simulation.ipynb)

@@ -20,6 +20,7 @@ import numpy as np
 import pandas as pd
 
 import equate as eq
+from equate.teaching import checked_answer
 
 true_new, true_old = eq.examples.simulated_pair("3pl", items=24, anchors=10)
 
@@ -37,9 +38,7 @@ def stored(study):
 
 # %%
 def calibrated(form, n, rng):
-    model = form.blocks[0].model.name
-    responses = eq.simulate(form, n, rng=rng)
-    return eq.calibrate(responses, model, key=form.to_frame().get("key"), progress=False)
+    return eq.calibrate(eq.simulate(form, n, rng=rng), "3pl", progress=False)
 
 
 def replicate(rng, n):
@@ -60,7 +59,7 @@ def replicate(rng, n):
 # `n_jobs=8` or a cluster would give the same table. A replication that fails is counted, and still
 # gets a row.
 
-# %%
+# %% alt="Replicated slopes and intercepts centre on the truth, and spread less at 2,000 than 500."
 study = eq.run_study(replicate, {"n": [500, 2000]}, replications=60, rng=1, progress=False)
 assert not study.failures
 ax = study.plot()
@@ -228,23 +227,34 @@ wide.round(3)
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-def known_abilities(rng):
-    new, old = rng.standard_normal((2, 3000)).std(axis=1)
-    return {"estimate": 1.15 * new / old, "truth": 1.15}
+@checked_answer
+def worked_solution_1():
+    """The simulation gives 0.0207, and the equation 0.0210."""
 
+    def known_abilities(rng):
+        new, old = rng.standard_normal((2, 3000)).std(axis=1)
+        return {"estimate": 1.15 * new / old, "truth": 1.15}
 
-floor = eq.run_study(known_abilities, replications=1000, rng=1, progress=False).accuracy()
-assert abs(floor.rmse[0] - 1.15 / np.sqrt(3000)) < 0.0015
+    floor = eq.run_study(known_abilities, replications=1000, rng=1, progress=False).accuracy()
+    assert abs(floor.rmse[0] - 1.15 / np.sqrt(3000)) < 0.0015
+    return floor.rmse[0], 1.15 / np.sqrt(3000)
+
 
 # %% [markdown]
 # **2.** Run the first study with 25 examinees per group. Do any replications fail, and where in the
 # table do you find out why?
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-tiny = eq.run_study(replicate, {"n": 25}, replications=30, rng=1, progress=False)
-assert tiny.failures
-assert tiny.to_frame().error.str.contains("do not vary").any()
+@checked_answer
+def worked_solution_2():
+    """Yes. In 8 of 30, an item's responses do not vary. The column `error` says so."""
+    tiny = eq.run_study(replicate, {"n": 25}, replications=30, rng=1, progress=False)
+    assert tiny.failures
+    table = tiny.to_frame()
+    return table.error.str.contains("do not vary").sum(), table.replication.nunique()
+
 
 # %% [markdown]
 # Next: [Two published tests](14_published_tests.ipynb)

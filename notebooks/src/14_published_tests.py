@@ -9,7 +9,8 @@
 # %% [markdown]
 # # Two published tests
 #
-# This lesson uses published data. Run `equate fetch` once to download them.
+# **This lesson needs published data** (72 kB). If they are missing, download them once: run
+# `import equate; equate.datasets.fetch()` in a new cell.
 #
 # Real responses have no known truth, but they can be compared with other analyses. You will take
 # Kolen and Brennan's Forms X and Y from responses to a conversion table, and then read the options
@@ -21,6 +22,7 @@ import numpy as np
 import pandas as pd
 
 import equate as eq
+from equate.teaching import checked_answer
 
 x_responses, y_responses = eq.datasets.kb36()
 x_responses.shape, y_responses.shape
@@ -44,13 +46,13 @@ print(f"I = {link.intercept:.2f} (SE {link.se_intercept:.3f})")
 # %% [markdown]
 # The group that took Form X is clearly the weaker. Here is the item that the 3PL fits worst.
 
-# %%
+# %% alt="Item V21: a flat 3PL curve, with the observed shares a little to either side of it."
 ax = x_fit.plot()
 
 # %% [markdown]
 # The conversion comes with its error. The band is two standard errors wide on each side.
 
-# %%
+# %% alt="The conversion adds about half a point from a score of 12 to 35, with a band as wide."
 ax = link.true_score().plot()
 
 # %% [markdown]
@@ -96,7 +98,7 @@ print(*nominal.notes, sep="\n")
 # The plot shows the doubtful item. Option 3 is the most popular, and able examinees choose it
 # more. The keyed option 5 rises only among the very ablest.
 
-# %%
+# %% alt="Item 32: option 3 is the most popular, and the keyed option 5 rises only at the top."
 ax = multiple_choice.plot()
 
 # %% [markdown]
@@ -124,23 +126,33 @@ print(f"gain in log-likelihood: {gain:.0f}, for {6 * 32} more parameters")
 # **1.** Change the key of item 32 to option 3. Is any key still in doubt, and does the nominal
 # model's likelihood change?
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-rekeyed = eq.calibrate(responses, model="nrm", key=key | {"Item.32": 3}, shape="normal")
-assert not rekeyed.suspect_keys
-assert abs(rekeyed.log_likelihood - nominal.log_likelihood) < 1e-3  # the key only scores
+@checked_answer
+def worked_solution_1():
+    """No key is in doubt. The log-likelihood changes by 0.00, because the key only scores."""
+    rekeyed = eq.calibrate(responses, model="nrm", key=key | {"Item.32": 3}, shape="normal")
+    assert not rekeyed.suspect_keys
+    return abs(rekeyed.log_likelihood - nominal.log_likelihood)
+
 
 # %% [markdown]
 # **2.** Fit Forms X and Y with `prior=None`. The likelihood must rise. How far does the conversion
 # move, in standard errors?
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-plain_x = eq.calibrate(x_responses, model="3pl", prior=None, progress=False)
-plain_y = eq.calibrate(y_responses, model="3pl", prior=None, progress=False)
-assert plain_x.log_likelihood > x_fit.log_likelihood
-moved = conversion(plain_x.form, to=plain_y.form).equated - table.equated
-assert (moved.abs() < table.se).all()
+@checked_answer
+def worked_solution_2():
+    """By 0.1 of a standard error at most."""
+    plain_x = eq.calibrate(x_responses, model="3pl", prior=None, progress=False)
+    plain_y = eq.calibrate(y_responses, model="3pl", prior=None, progress=False)
+    assert plain_x.log_likelihood > x_fit.log_likelihood
+    moved = conversion(plain_x.form, to=plain_y.form).equated - table.equated
+    return (moved.abs() / table.se).max()
+
 
 # %% [markdown]
 # Next: [Defending a link](15_defending_a_link.ipynb)

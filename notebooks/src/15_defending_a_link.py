@@ -23,9 +23,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from scipy.stats import chi2
 
 import equate as eq
-from equate.teaching import with_drift
+from equate.teaching import checked_answer, with_drift
 
 true_new, true_old = eq.examples.simulated_pair("3pl")
 
@@ -54,6 +55,28 @@ link
 #   \left[P_j^{\text{new}}\!\left(\frac{\theta_q - I}{S}\right)
 #   - P_j^{\text{old}}(\theta_q)\right]. \tag{1}$$
 #
+# The population lies midway between the groups, where both calibrations have examinees:
+# $\theta_q = I/2 + \sqrt{S}\, z_q$.
+
+# %%
+z = np.linspace(-4, 4, 41)
+w = np.exp(-(z**2) / 2) / np.exp(-(z**2) / 2).sum()
+new_anchors, old_anchors = new.select(link.anchors), old.select(link.anchors)
+
+
+def gap(new, old, id="W05"):
+    """Link the forms, and then compute Equation 1."""
+    found = eq.link(new, to=old)
+    S, I = found.slope, found.intercept
+    theta = I / 2 + np.sqrt(S) * z
+    difference = new.probabilities((theta - I) / S)[id] - old.probabilities(theta)[id]
+    return np.array([w, w * z]) @ difference[:, 1]
+
+
+r = gap(new_anchors, old_anchors)
+print(f"W05: mean {r[0]:.4f}, trend {r[1]:.4f}")
+
+# %% [markdown]
 # Now $r_j$ depends on the item estimates in two ways: through the anchor's own curves, and through
 # $S$ and $I$, which this anchor helped to set. Let $J$ be the Jacobian of $r_j$ in one form's
 # estimates, counting both ways, and $\Sigma$ the covariance of those estimates. The Wald statistic
@@ -62,11 +85,35 @@ link
 # $$W_j = r_j^\top \left(J_{\text{new}} \Sigma_{\text{new}} J_{\text{new}}^\top
 #   + J_{\text{old}} \Sigma_{\text{old}} J_{\text{old}}^\top\right)^{-1} r_j. \tag{2}$$
 #
-# Without drift it follows $\chi^2_2$. Twelve tests at 5% would raise a false alarm in almost half
-# of all links with no drift, so the verdict uses Holm's corrected $p$.
+# Without drift it follows $\chi^2_2$. The plainest way to get $J$ is to nudge each estimate in
+# turn. Since `gap` links the forms anew, that counts both ways.
+
+
+# %%
+def variance_from(form, statistic, step=1e-4):
+    """J Σ J' for one form, with J by central differences."""
+    columns = []
+    for nudge in step * np.eye(len(form.parameters)):
+        up, down = (form.with_parameters(form.parameters + move) for move in (nudge, -nudge))
+        columns.append((statistic(up) - statistic(down)) / (2 * step))
+    J = np.column_stack(columns)
+    return J @ form.covariance.to_numpy() @ J.T
+
+
+from_new = variance_from(new_anchors, lambda nudged: gap(nudged, old_anchors))
+from_old = variance_from(old_anchors, lambda nudged: gap(new_anchors, nudged))
+W = r @ np.linalg.solve(from_new + from_old, r)
+print(f"W = {W:.1f}, where 5% of sound anchors exceed {chi2.isf(0.05, df=2):.1f}")
+
+# %% [markdown]
+# `eq.drift` tests every anchor. It gets $J$ without linking again, by the implicit function theorem
+# of [lesson 22](22_standard_errors.ipynb), and finds the same $W$. Twelve tests at 5% would raise
+# a false alarm in almost half of all links with no drift, so the verdict uses Holm's corrected $p$.
 
 # %%
 drift = eq.drift(link)
+row = drift.anchor.index("W05")
+assert np.allclose([drift.shift[row], drift.statistic[row]], [r[0], W], rtol=1e-4)
 assert drift.flagged[0] == "W05"
 drift
 
@@ -74,7 +121,7 @@ drift
 # `shift` is the first entry of Equation 1. It is positive for W05: at equal ability, more of the
 # new group get it right. Most other shifts are negative, because W05 has pulled the link its way.
 
-# %%
+# %% alt="Each anchor's misfit: W05 is flagged, with nearly three times the misfit of the next."
 assert (drift.shift < 0).sum() > 6
 ax = drift.plot()
 
@@ -104,7 +151,7 @@ influence = eq.influence(link, cut=20)
 assert influence.labels[np.abs(influence.change).max(axis=1).argmax()] == "W05"
 influence
 
-# %%
+# %% alt="The change in equated scores as each anchor is dropped: dropping W05 lowers them most."
 ax = influence.plot()
 
 # %% [markdown]
@@ -112,7 +159,7 @@ ax = influence.plot()
 # band of two standard errors. Then switch it on again, choose it as the drifting anchor, and undo
 # the leak with a drift of 0.5.
 
-# %%
+# %% alt="An explorer: each anchor's misfit, beside the change in the table and its error band."
 eq.explore_anchors(new, to=old)
 
 # %% [markdown]
@@ -122,7 +169,7 @@ eq.explore_anchors(new, to=old)
 # tries the settings of other programs. The moment methods move the table most: they average the
 # very parameters that the 3PL determines poorly.
 
-# %%
+# %% alt="The change in equated scores under other settings: mean/mean moves them most."
 sensitivity = eq.sensitivity(purified, cut=20)
 largest = sensitivity.to_frame().set_index("choice")["largest_change"].abs()
 assert largest.idxmax() in ("mean-mean", "mean-sigma")
@@ -145,7 +192,7 @@ ax = sensitivity.plot()
 #
 # With W05 among the anchors, the choice of anchors is a large part of the error.
 
-# %%
+# %% alt="The standard error by score: at most scores the choice of anchors outweighs sampling."
 before = eq.error_budget(link, cut=20)
 cut_row = before.quantity.index("cut")
 assert before.anchors[cut_row] > 0.7 * before.sampling[cut_row]
@@ -178,38 +225,58 @@ with tempfile.TemporaryDirectory() as folder:
 #
 # **1.** Compute Equation 3 for the intercept from `influence`, and check it against the budget.
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-n = len(influence.intercept)
-variance = (n - 1) / n * np.sum((influence.intercept - influence.intercept.mean()) ** 2)
-assert np.isclose(np.sqrt(variance), before.jackknife[1])
+@checked_answer
+def worked_solution_1():
+    """Its square root is 0.058, as in the budget's column `jackknife`."""
+    n = len(influence.intercept)
+    variance = (n - 1) / n * np.sum((influence.intercept - influence.intercept.mean()) ** 2)
+    assert np.isclose(np.sqrt(variance), before.jackknife[1])
+    return np.sqrt(variance)
+
 
 # %% [markdown]
 # **2.** Suppose that *every* anchor leaked, and each became easier by 0.5. What do the tests find,
 # and what happens to the intercept?
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-# Nothing is flagged. A shift that all anchors share looks exactly like an abler group, so it goes
-# whole into the intercept. No statistic of the anchors can reveal it.
-leaked = true_new.with_sample(n=2000)
-for id in link.anchors:
-    leaked = with_drift(leaked, id, -0.5)
-biased = eq.link(leaked, to=true_old.with_sample(n=2000))
-assert not eq.drift(biased).flagged
-assert np.isclose(biased.intercept, 0.3 + 1.15 * 0.5)
+@checked_answer
+def worked_solution_2():
+    """Nothing is flagged, and the intercept rises to 0.875.
+
+    A shift that all anchors share looks exactly like an abler group, so it goes whole into the
+    intercept. No statistic of the anchors can reveal it.
+    """
+    leaked = true_new.with_sample(n=2000)
+    for id in link.anchors:
+        leaked = with_drift(leaked, id, -0.5)
+    biased = eq.link(leaked, to=true_old.with_sample(n=2000))
+    assert not eq.drift(biased).flagged
+    assert np.isclose(biased.intercept, 0.3 + 1.15 * 0.5)
+    return biased.intercept
+
 
 # %% [markdown]
 # **3.** With enough examinees any drift is significant. Shift W05 by only 0.1 in the true form,
 # give both forms a sample of 200,000, and test. Then use `max_misfit` to ignore differences in
 # probability below 0.03.
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-slight = with_drift(true_new, "W05", 0.1).with_sample(n=200_000)
-precise = eq.link(slight, to=true_old.with_sample(n=200_000))
-assert "W05" in eq.drift(precise).flagged
-assert not eq.drift(precise, max_misfit=0.03).flagged
+@checked_answer
+def worked_solution_3():
+    """W05 is flagged, with a misfit of only 0.023. With `max_misfit`, nothing is."""
+    slight = with_drift(true_new, "W05", 0.1).with_sample(n=200_000)
+    precise = eq.link(slight, to=true_old.with_sample(n=200_000))
+    assert "W05" in eq.drift(precise).flagged
+    assert not eq.drift(precise, max_misfit=0.03).flagged
+    return precise.misfit["W05"]
+
 
 # %% [markdown]
 # Next: [Several forms](16_several_forms.ipynb).

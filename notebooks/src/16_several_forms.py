@@ -9,14 +9,17 @@
 # %% [markdown]
 # # Several forms
 #
+# **This lesson needs published data** (72 kB). If they are missing, download them once: run
+# `import equate; equate.datasets.fetch()` in a new cell.
+#
 # A testing programme has many forms, and most share no item with the first. You will put six
 # forms on one scale by chaining links, see why the errors of neighbouring links do not simply add,
 # and then link all the forms at once.
 #
-# This lesson uses **published data**, which `equate fetch` downloads: Briggs and Weeks's six
-# reading forms, from Weeks's R package plink. "Reading 4.1" is grade 4 in year 1. The estimates
-# come with no covariance, so we **assume** 2,000 examinees per form and use Lord's covariance. The
-# standard errors below illustrate the method, and are not those of the real programme.
+# The data are Briggs and Weeks's six reading forms, from Weeks's R package plink. "Reading 4.1" is
+# grade 4 in year 1. The estimates come with no covariance, so we **assume** 2,000 examinees per
+# form and use Lord's covariance. The standard errors below illustrate the method, and are not those
+# of the real programme.
 
 # %%
 from dataclasses import replace
@@ -25,6 +28,7 @@ import numpy as np
 import pandas as pd
 
 import equate as eq
+from equate.teaching import checked_answer
 
 forms = [form.with_sample(n=2000, known_abilities=True) for form in eq.datasets.reading()]
 base, last = forms[0], forms[-1]
@@ -60,7 +64,7 @@ chained
 # from one grade to the next, and moves little between two years of the same grade. The error grows
 # with every link.
 
-# %%
+# %% alt="The six groups' mean abilities on the base scale, rising by grade from 0 to about 1."
 growth = np.diff(chained.intercept)
 assert growth[::2].min() > 0.2 and np.abs(growth[1::2]).max() < 0.1
 assert (np.diff(chained.se_intercept) > 0).all()
@@ -76,6 +80,8 @@ ax = chained.plot()
 # $$\operatorname{Cov}(S, I) = \sum_f J_f\, \Sigma_f\, J_f^\top, \qquad
 #   J_f = \sum_{\text{links } k} \frac{\partial (S, I)}{\partial (S_k, I_k)}
 #   \frac{\partial (S_k, I_k)}{\partial \gamma_f}. \tag{2}$$
+#
+# [Lesson 22](22_standard_errors.ipynb) derives the last factor, the Jacobian of one link.
 #
 # A form in two links has two terms in $J_f$, and they are added *before* they are squared. We can
 # check the result without any derivative: draw each form's parameters from its covariance, and
@@ -173,36 +179,58 @@ joint[last].true_score([30, 45, 60, 75]).to_frame()[["score", "equated", "se"]].
 #
 # **1.** Which base gives the smallest worst-case standard error of an intercept?
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-# One in the middle: no form is then more than three links away.
-worst = [eq.chain(forms, to=form).se_intercept.max() for form in forms]
-assert np.argmin(worst) in (2, 3)
+@checked_answer
+def worked_solution_1():
+    """One in the middle, with 0.042. The first form has 0.058.
+
+    From the middle, no form is more than three links away.
+    """
+    worst = [eq.chain(forms, to=form).se_intercept.max() for form in forms]
+    assert np.argmin(worst) in (2, 3)
+    return min(worst), worst[0]
+
 
 # %% [markdown]
 # **2.** The default criterion is symmetric. Show that chaining the other way, onto the last form,
 # gives exactly the inverse line.
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-up, down = chained[last], eq.chain(forms, to=last)[base]
-assert np.allclose([down.slope, down.intercept], [1 / up.slope, -up.intercept / up.slope])
+@checked_answer
+def worked_solution_2():
+    """Upwards S = 0.987 and I = 0.991, and downwards S = 1.013 and I = -1.004."""
+    up, down = chained[last], eq.chain(forms, to=last)[base]
+    assert np.allclose([down.slope, down.intercept], [1 / up.slope, -up.intercept / up.slope])
+    return up.slope, up.intercept, down.slope, down.intercept
+
 
 # %% [markdown]
 # **3.** In each link of the chain, drop the anchor with the largest misfit. Chain the new links
 # with `chain_links`. Does the growth from first to last move by more than its standard error?
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-# Yes, a little more. The standard error counts examinees only, and these anchors disagree by more
-# than sampling explains, as `eq.error_budget` shows for each link.
-links = [
-    eq.link(link.new, to=link.old, exclude=max(link.misfit, key=link.misfit.get))
-    for link in chained.links
-]
-moved = eq.chain_links(links, to=base)[last].intercept - chained[last].intercept
-assert 1 < moved / chained[last].se_intercept < 1.5
-assert all(eq.error_budget(link).anchors[1] > 0.01 for link in chained.links)
+@checked_answer
+def worked_solution_3():
+    """Yes, a little more: by 0.066, where the standard error is 0.058.
+
+    The standard error counts examinees only, and these anchors disagree by more than sampling
+    explains, as `eq.error_budget` shows for each link.
+    """
+    links = [
+        eq.link(link.new, to=link.old, exclude=max(link.misfit, key=link.misfit.get))
+        for link in chained.links
+    ]
+    moved = eq.chain_links(links, to=base)[last].intercept - chained[last].intercept
+    assert 1 < moved / chained[last].se_intercept < 1.5
+    assert all(eq.error_budget(link).anchors[1] > 0.01 for link in chained.links)
+    return moved, chained[last].se_intercept
+
 
 # %% [markdown]
 # Next: [A new model](17_new_model.ipynb).

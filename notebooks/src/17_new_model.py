@@ -25,6 +25,7 @@ from equate.symbolic.checking import notation
 from equate.symbolic.definitions import Definition
 from equate.symbolic.generate import compile_kernels
 from equate.symbolic.operators import D, I, Join, Logistic, S, a, b, c, d, theta, z
+from equate.teaching import checked_answer
 
 # %% [markdown]
 # ## The definition
@@ -73,7 +74,7 @@ class FourPL(eq.Model):
 # %% [markdown]
 # That is all. Item tables may now say `4pl`. Here are twenty simulated items.
 
-# %%
+# %% alt="A 4PL item: the chance of a right answer rises from about 0.2 to about 0.85."
 rng = np.random.default_rng(17)
 table = pd.DataFrame(
     {
@@ -163,18 +164,31 @@ found.to_frame().loc[:, "slope":"se_intercept"].round(3)
 # **1.** The 3PL's gradient has $1$ where (2) has $d$. Show that it fails for the 4PL, and that the
 # difference vanishes at $d = 1$.
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-verdict = eq.check_derivative(gradient.subs(d, 1), "4pl", wrt=I, definition=four)
-assert verdict.verdict == "fails" and verdict.difference.subs(d, 1) == 0
+@checked_answer
+def worked_solution_1():
+    """The verdict is "fails". If nobody slips, the difference is 0."""
+    verdict = eq.check_derivative(gradient.subs(d, 1), "4pl", wrt=I, definition=four)
+    assert verdict.verdict == "fails"
+    return verdict.difference.subs(d, 1)
+
 
 # %% [markdown]
 # **2.** The two forms have the same items. What true score on the old form should a score of 12 on
 # the new one equate to? Check it.
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-assert np.allclose(link.true_score(scores=[12]).equated, 12)
+@checked_answer
+def worked_solution_2():
+    """To 12.00. The link undoes the change of scale, and the forms differ in nothing else."""
+    (equated,) = link.true_score(scores=[12]).equated
+    assert np.isclose(equated, 12)
+    return equated
+
 
 # %% [markdown]
 # Next: [Your own forms](18_your_own_forms.ipynb)

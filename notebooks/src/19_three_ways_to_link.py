@@ -20,6 +20,7 @@ import numpy as np
 import pandas as pd
 
 import equate as eq
+from equate.teaching import checked_answer
 
 true_new, true_old = eq.examples.simulated_pair("2pl", slope=1, intercept=0)
 responses = {
@@ -67,7 +68,8 @@ pd.DataFrame(both.groups).T.infer_objects().round(3)
 #
 # $$\frac{\partial\hat\gamma}{\partial\beta} = -H^{-1} H_\beta. \tag{2}$$
 #
-# Equation 2 carries the bank's error into the new form.
+# Equation 2 carries the bank's error into the new form. It is the implicit function theorem of
+# [lesson 22](22_standard_errors.ipynb).
 
 # %%
 on_the_bank = eq.calibrate(responses["2026"], "2pl", to=old).form
@@ -81,7 +83,7 @@ print(on_the_bank.population)
 # Each line is a table's error, and the band is two standard errors of the separate link.
 
 
-# %%
+# %% alt="The errors of the three tables nearly coincide, and reach about 0.3 of a point."
 def draw_errors(links):
     _, ax = plt.subplots(figsize=(7, 3.6), layout="constrained")
     tables = {name: link.true_score() for name, link in links.items()}
@@ -106,7 +108,7 @@ draw_errors(ways)
 # one population, the new form's own items look easier than they are, because the abler group took
 # them. `calibrate` sees that the booklets' groups differ on the anchors, and asks what you mean.
 
-# %%
+# %% alt="Treating both groups as one population puts the table up to 0.6 of a point too low."
 stacked = pd.concat(responses.values(), ignore_index=True)
 message = ""
 try:
@@ -127,7 +129,7 @@ draw_errors({"two populations": concurrent, "one population": as_one})
 # scale until the group looks normal, and no straight line can undo that. By default `calibrate`
 # tests the shape, and where the responses clearly reject it adds a spline to $\log w_q$.
 
-# %%
+# %% alt="With a free shape the table is near the truth; assuming normality errs by half a point."
 rng = np.random.default_rng(3)
 abilities = 0.7 + (rng.gamma(2, size=6000) - 2) / np.sqrt(2)
 skewed = eq.simulate(true_new, abilities=abilities, rng=rng)
@@ -158,34 +160,54 @@ rmse.round(2)
 #
 # **1.** Make 2026 the reference group of the concurrent calibration. What changes in the table?
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-# Nothing. The reference group sets only the units of ability.
-turned = eq.calibrate(responses, "2pl", to="2026").forms
-table = eq.link(turned["2026"], to=turned["2025"], constants=(1, 0)).true_score()
-assert np.allclose(table.equated, concurrent.true_score().equated, atol=0.002)
+@checked_answer
+def worked_solution_1():
+    """Nothing: the largest change is 0.000. The reference group sets only the units."""
+    turned = eq.calibrate(responses, "2pl", to="2026").forms
+    table = eq.link(turned["2026"], to=turned["2025"], constants=(1, 0)).true_score()
+    moved = np.abs(table.equated - concurrent.true_score().equated).max()
+    assert moved < 0.002
+    return moved
+
 
 # %% [markdown]
 # **2.** Some programs treat fixed anchors as exact. Do the same, with a bank that has no
 # covariance. What happens to the standard error of the new group's mean?
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-errors = [
-    eq.calibrate(responses["2026"], "2pl", to=bank, name="2026").groups["2026"]["se_mean"]
-    for bank in (old, old.with_parameters(old.parameters))
-]
-assert errors[1] < 0.8 * errors[0]  # it looks much more precise than it is
+@checked_answer
+def worked_solution_2():
+    """It falls from 0.033 to 0.023, so the mean looks much more precise than it is."""
+    errors = [
+        eq.calibrate(responses["2026"], "2pl", to=bank, name="2026").groups["2026"]["se_mean"]
+        for bank in (old, old.with_parameters(old.parameters))
+    ]
+    assert errors[1] < 0.8 * errors[0]
+    return errors
+
 
 # %% [markdown]
 # **3.** Restate the old form on a scale with mean 500 and SD 100, and link to that. What changes?
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-# The constants change. The table does not, since the grid follows the form's population.
-reported = eq.link(new, to=old.rescaled(100, 500))
-assert np.isclose(reported.slope, 100 * separate.slope)
-assert np.allclose(reported.true_score().equated, separate.true_score().equated)
+@checked_answer
+def worked_solution_3():
+    """The constants become S = 114 and I = 569, and the table stays as it was.
+
+    That is because the grid follows the form's population.
+    """
+    reported = eq.link(new, to=old.rescaled(100, 500))
+    assert np.isclose(reported.slope, 100 * separate.slope)
+    assert np.allclose(reported.true_score().equated, separate.true_score().equated)
+    return reported.slope, reported.intercept
+
 
 # %% [markdown]
 # Next: [What a link does to an examinee](20_examinees.ipynb).

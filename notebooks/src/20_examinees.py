@@ -21,6 +21,7 @@ import numpy as np
 import pandas as pd
 
 import equate as eq
+from equate.teaching import checked_answer
 
 true_new, true_old = eq.examples.simulated_pair("2pl")
 responses = eq.simulate(true_new, n=1000, rng=1)
@@ -43,14 +44,14 @@ round(link.slope, 2), round(link.intercept, 2)
 found = eq.abilities(responses, link)
 found.to_frame().head().round(2)
 
-# %%
+# %% alt="Errors against ability: the measurement error is several times the linking error."
 ax = found.plot()
 
 # %% [markdown]
 # For one person the measurement error is several times the linking error. It is smallest where
 # the items give the most information.
 
-# %%
+# %% alt="The new form's information against ability, with its peak a little below an ability of 1."
 ax = new.plot(show="information")
 
 # %% [markdown]
@@ -97,22 +98,35 @@ levels.to_frame().set_index("dropped").filter(regex="cut|share_under|share_from"
 #
 # **1.** Which examinees have no maximum likelihood estimate? Does Warm's estimate have that gap?
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-# Under the 2PL, exactly those with every answer right or every answer wrong.
-extreme = responses.sum(axis=1).isin([0, 30]).to_numpy()
-assert extreme.any() and (eq.abilities(responses, link, method="ml").finite == ~extreme).all()
-assert eq.abilities(responses, link, method="wle").finite.all()
+@checked_answer
+def worked_solution_1():
+    """The 10 with every answer right or every answer wrong. Warm's estimate has no such gap."""
+    extreme = responses.sum(axis=1).isin([0, 30]).to_numpy()
+    assert (eq.abilities(responses, link, method="ml").finite == ~extreme).all()
+    assert eq.abilities(responses, link, method="wle").finite.all()
+    return extreme.sum()
+
 
 # %% [markdown]
 # **2.** The new group's SD on the old scale is the link's slope. Why is the SD of its EAP
 # estimates smaller, and what restores it?
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-# A posterior mean is drawn towards the prior's. The posterior variances hold the rest.
-assert found.group.sd < link.slope
-assert np.isclose(np.sqrt(found.group.sd**2 + np.mean(found.se**2)), link.slope, rtol=0.01)
+@checked_answer
+def worked_solution_2():
+    """Their SD is 1.03. Adding the posterior variances gives 1.08, and the slope is 1.08.
+
+    A posterior mean is drawn towards the prior's, and the posterior variances hold the rest.
+    """
+    restored = np.sqrt(found.group.sd**2 + np.mean(found.se**2))
+    assert np.isclose(restored, link.slope, rtol=0.01)
+    return found.group.sd, restored, link.slope
+
 
 # %% [markdown]
 # Next: [Lord's comparison today](21_lords_comparison.ipynb).

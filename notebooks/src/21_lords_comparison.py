@@ -9,19 +9,22 @@
 # %% [markdown]
 # # Lord's comparison today
 #
+# **This lesson needs published data** (72 kB). If they are missing, download them once: run
+# `import equate; equate.datasets.fetch()` in a new cell.
+#
 # Lord compared IRT equating with a linear and an equipercentile method. You will run their
 # descendants on one data set, ask whether they differ by more than chance, and then judge them
 # in a simulation, where the truth is known.
 #
-# This lesson uses **published data**, which `equate fetch` downloads: Kolen and Brennan's
-# responses to Forms X and Y, by way of the R package SNSequate. Each form has 36 items, and the 12
-# common ones count in the score.
+# The data are Kolen and Brennan's responses to Forms X and Y, by way of the R package SNSequate.
+# Each form has 36 items, and the 12 common ones count in the score.
 
 # %%
 import numpy as np
 import pandas as pd
 
 import equate as eq
+from equate.teaching import checked_answer
 
 X, Y = eq.datasets.kb36()
 
@@ -60,13 +63,13 @@ pd.DataFrame(lines, index=["gamma", "slope", "intercept"]).T.round(4)
 #
 # Equipercentile methods match whole distributions, which log-linear smoothing steadies.
 
-# %%
+# %% alt="Observed, smoothed and synthetic score distributions: the new group's lies lower."
 ax = tables["frequency estimation"].plot(show="distributions")
 
 # %% [markdown]
 # IRT gives two more tables. Here they rest on a 3PL calibration of the same responses.
 
-# %%
+# %% alt="Seven conversions: Tucker and frequency estimation add most, IRT and Levine least."
 link = eq.link(eq.calibrate(X, model="3pl").form, to=eq.calibrate(Y, model="3pl").form)
 tables |= {"IRT true score": link.true_score(), "IRT observed score": link.observed_score(weight=1)}
 ax = eq.plot_tables(tables)
@@ -81,7 +84,7 @@ errors.loc[[10, 15, 20, 25, 30]].T.round(2)
 # Two methods on the same examinees err together, so their difference is known far better than
 # either of them.
 
-# %%
+# %% alt="The gap between two equipercentile methods is outside its error band from score 10 to 26."
 ax = tables["frequency estimation"].difference(tables["chained equipercentile"]).plot()
 
 # %% [markdown]
@@ -132,23 +135,41 @@ results.round(2)
 # **1.** Show that kernel equating with a very wide kernel is linear equating. Use the random
 # groups of `eq.datasets.act_math()`.
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-x, y = eq.datasets.act_math()
-wide = eq.equipercentile(x, to=y, bandwidth=1000)
-assert np.allclose(wide.equated, eq.linear(x, to=y).equated, atol=0.01)
+@checked_answer
+def worked_solution_1():
+    """With a bandwidth of 1,000, the largest gap between the two tables is 0.0001."""
+    x, y = eq.datasets.act_math()
+    bandwidth = 1000
+    wide = eq.equipercentile(x, to=y, bandwidth=bandwidth)
+    gap = np.abs(wide.equated - eq.linear(x, to=y).equated).max()
+    assert gap < 0.01
+    return bandwidth, gap
+
 
 # %% [markdown]
 # **2.** Does Tucker's bias remain when the groups are equally able?
 
+
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-# No. With no difference on the anchor, Equation 1 does not depend on gamma.
-assert results.bias["Tucker"] < -results["stated error"]["Tucker"]
-alike = eq.examples.simulated_pair("2pl", 30, 10, slope=1, intercept=0)
-new, old = (eq.simulate(form, n=50_000, rng=rng) for form in alike)
-tucker, levine = (method(new, to=old, anchor="internal") for method in (eq.tucker, eq.levine))
-assert np.abs(tucker.difference(levine).difference).max() < 0.05
+@checked_answer
+def worked_solution_2():
+    """No. Its bias was -0.56, and now it stays within 0.02 of Levine's line.
+
+    With no difference on the anchor, Equation 1 does not depend on gamma.
+    """
+    assert results.bias["Tucker"] < -results["stated error"]["Tucker"]
+    alike = eq.examples.simulated_pair("2pl", 30, 10, slope=1, intercept=0)
+    rng = np.random.default_rng(21)
+    new, old = (eq.simulate(form, n=50_000, rng=rng) for form in alike)
+    tucker, levine = (method(new, to=old, anchor="internal") for method in (eq.tucker, eq.levine))
+    gap = np.abs(tucker.difference(levine).difference).max()
+    assert gap < 0.05
+    return results.bias["Tucker"], gap
+
 
 # %% [markdown]
-# That ends the course. Back to [the start](00_start.ipynb).
+# Next: [Where a standard error comes from](22_standard_errors.ipynb).
