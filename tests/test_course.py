@@ -81,7 +81,7 @@ def test_links_resolve_wherever_the_course_is_copied(path):
 @each(LESSONS)
 def test_a_lesson_on_published_data_says_so(path):
     needs_data = any("datasets" in cell.source for cell in cells(path, "code"))
-    assert ("equate fetch" in cells(path)[0].source) == needs_data
+    assert ("datasets.fetch()" in cells(path)[0].source) == needs_data
     marked = any(f"({path.name}) †" in cell.source for cell in cells(LESSONS[0]))
     assert marked == needs_data
 

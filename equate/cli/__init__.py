@@ -9,6 +9,7 @@ import sys
 from collections.abc import Sequence
 
 from ..core.errors import EquateError
+from .advice import with_option_names
 from .parser import build_parser
 
 REFUSED, INTERRUPTED = 2, 130
@@ -21,7 +22,7 @@ _KEYWORD = re.compile(
 
 def _with_options(message: str) -> str:
     """Name the options where the library names its keywords."""
-    message = message.replace("check_anchors=False", "--no-check-anchors")
+    message = with_option_names(message).replace("check_anchors=False", "--no-check-anchors")
     message = message.replace('anchors="position"', "--anchors position")
     message = re.sub(r'steps="(plus|minus)"', r"--steps \1", message)
     message = re.sub(r"columns=\{'(\w+)': \[?(.*?)\]?\}", _columns_option, message)

@@ -14,7 +14,9 @@ import equate as eq
 
 from ..core.errors import EquateError, listing
 from ..core.results import Result, plain
+from ..core.uncertainty import missing_covariances
 from ..readers.writing import write_whole
+from .advice import with_option_names
 from .examinees import abilities_from, observed_from
 from .inputs import (
     LINK_CHOICES,
@@ -37,11 +39,11 @@ def _json(data: Any) -> str:
 
 
 def _show(result: Result, options: Namespace) -> None:
-    print(_json(result.to_dict()) if options.json else result)
+    print(with_option_names(_json(result.to_dict()) if options.json else str(result)))
 
 
 def _tell(message: str) -> None:
-    print(message, file=sys.stderr)
+    print(with_option_names(message), file=sys.stderr)
 
 
 def link(options: Namespace) -> None:
@@ -136,8 +138,9 @@ def report(options: Namespace) -> None:
     output = output_from(options)
     assert output is not None
     cuts = split(options.cut)
+    found = eq.link(**pair_from(options), **given(options, *LINK_CHOICES))
     eq.write_report(
-        eq.link(**pair_from(options), **given(options, *LINK_CHOICES)),
+        found,
         output,
         equating="observed-score" if options.observed else "true-score",
         inputs=input_files(options),
@@ -145,6 +148,8 @@ def report(options: Namespace) -> None:
         **given(options, "title", "cut_on", "alpha", "weight", "population") | table_from(options),
         cut=cuts[0] if cuts and len(cuts) == 1 else cuts,
     )
+    for note in missing_covariances(found.forms):
+        _tell(note)
     _tell(f"Wrote {output}.")
 
 

@@ -19,8 +19,7 @@ Columns = Mapping[str, Any]
 
 NO_COVARIANCE = (
     "Standard errors need a covariance for {}.\n"
-    "Supply one (with_covariance; --new-covariance, --old-covariance) or the sample size "
-    "(with_sample; --n)."
+    "Supply one (with_covariance) or the sample size (with_sample)."
 )
 
 

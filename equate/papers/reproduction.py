@@ -138,5 +138,5 @@ def reproduce() -> Reproduction:
         notes.insert(0, "The ACT estimates were published to two decimals.")
     else:
         act = []
-        notes.append("To add the ACT rows, download the published estimates: equate fetch")
+        notes.append(f"The ACT rows need data that are not here. {datasets.how_to_fetch()}")
     return Reproduction((*act, *_appendix(), *_simulated_links(), *_lord()), tuple(notes))
