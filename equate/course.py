@@ -8,6 +8,7 @@ import socket
 from pathlib import Path
 
 from .core.errors import EquateError
+from .readers.lessons import course_files
 
 _LOOPBACK = "127.0.0.1"
 _APP = "explorers.ipynb"
@@ -25,6 +26,8 @@ def course_folder() -> Path:
 def copy_course(folder: str | os.PathLike[str]) -> tuple[list[Path], list[Path]]:
     """Copy the notebooks, and the study results that they read, overwriting nothing.
 
+    From a clone, these are the files as last committed, so nobody's own work is handed on.
+
     Returns
     -------
     copied, kept
@@ -32,14 +35,13 @@ def copy_course(folder: str | os.PathLike[str]) -> tuple[list[Path], list[Path]]
     """
     target = Path(os.path.expanduser(folder))
     course = course_folder()
-    sources = [*sorted(course.glob("*.ipynb")), *sorted(course.glob("results/*"))]
-    files = {target / source.relative_to(course): source for source in sources}
     try:
+        files = {target / name: content for name, content in course_files(course).items()}
         (target / "results").mkdir(parents=True, exist_ok=True)
-        copied = [path for path, source in files.items() if _create(path, source.read_bytes())]
+        copied = [path for path, content in files.items() if _create(path, content)]
     except (OSError, ValueError) as error:
-        cause = "it is a file" if os.path.isfile(target) else getattr(error, "strerror", error)
-        raise EquateError(f"Cannot copy the course into {folder}: {cause}.") from None
+        cause = "it is a file" if os.path.isfile(target) else getattr(error, "strerror", None)
+        raise EquateError(f"Cannot copy the course into {folder}: {cause or error}.") from None
     return copied, [path for path in files if path not in copied]
 
 

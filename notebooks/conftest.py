@@ -7,12 +7,21 @@ from pathlib import Path
 import pytest
 
 import equate as eq
+from equate.readers.lessons import START, listed
 
 # A kernel starts in the notebook's folder, where a relative path would name another place.
 if os.environ.get("EQUATE_DATA"):
     os.environ["EQUATE_DATA"] = os.path.abspath(os.path.expanduser(os.environ["EQUATE_DATA"]))
 
 _DATA_SET = re.compile(r"datasets\.(?!available|fetch|cache_folder)(\w+)\(")
+
+
+def pytest_ignore_collect(collection_path):
+    """A student's own notebook is neither run nor judged."""
+    lessons = listed((Path(__file__).parent / START).read_bytes())
+    if collection_path.suffix == ".ipynb" and collection_path.name not in lessons:
+        return True
+    return None
 
 
 def pytest_collection_modifyitems(items):
