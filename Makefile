@@ -7,12 +7,14 @@ export PATH := $(abspath $(BIN)):$(PATH)
 unexport MPLBACKEND
 
 PYTEST = -n auto --dist loadscope --nbval --nbval-current-env
-LESSONS ?= $(basename $(notdir $(wildcard notebooks/src/*.py)))
 
-.PHONY: reproduce test lint lab app site notebooks kernels benchmark check-install test-lowest
+.PHONY: reproduce data test lint lab app site notebooks kernels benchmark check-install test-lowest
 
-reproduce: $(READY)  ## print what the papers state beside what equate computes
+reproduce: data  ## print what the papers state beside what equate computes
 	$(BIN)/equate reproduce
+
+data: $(READY)  ## try to download the published data, and go on without them; OFFLINE=1 skips it
+	@$(BIN)/python scripts/try_download.py
 
 test: $(READY)  ## every test, the notebooks under strict nbval included
 	OMP_NUM_THREADS=1 $(BIN)/pytest $(PYTEST)
@@ -22,7 +24,8 @@ lint: $(READY)  ## ruff on all code, and mypy on the source
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-lab: $(READY)  ## open the course
+lab: data  ## open the course, even if one lesson is damaged
+	-@$(BIN)/python scripts/sync_lessons.py
 	$(BIN)/jupyter lab notebooks/00_start.ipynb
 
 app: $(READY)  ## serve the explorers on 127.0.0.1
@@ -46,13 +49,8 @@ test-lowest: $(READY)  ## the tests, on the lowest declared version of each depe
 	build/lowest/bin/python -m pip install --quiet --constraint build/lowest.txt --editable ".[test]"
 	PATH="$(CURDIR)/build/lowest/bin:$$PATH" OMP_NUM_THREADS=1 build/lowest/bin/pytest $(PYTEST)
 
-notebooks: $(READY)  ## rebuild and run the notebooks from their scripts; LESSONS=03_linking for one
-	for lesson in $(LESSONS); do \
-	  $(BIN)/jupytext --quiet --update --to ipynb -o notebooks/$$lesson.ipynb notebooks/src/$$lesson.py && \
-	  $(BIN)/jupyter nbconvert --to notebook --execute --inplace --log-level=WARN \
-	    --ExecutePreprocessor.record_timing=False --ExecutePreprocessor.store_widget_state=False \
-	    notebooks/$$lesson.ipynb || exit 1; \
-	done
+notebooks: $(READY)  ## make each notebook agree with its script, and run it; LESSONS=03_linking for one
+	$(BIN)/python scripts/sync_lessons.py --run $(LESSONS)
 
 kernels: $(READY)  ## regenerate equate/core/_kernels.py from the symbolic definitions
 	$(BIN)/python -m equate.symbolic.generate
