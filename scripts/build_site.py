@@ -1,71 +1,103 @@
-"""Write the course as linked static pages, from the outputs that the notebooks hold.
+"""Write the course as static pages, with Sphinx, from the outputs that were last committed.
 
-Nothing is run and nothing is downloaded. The pages carry their own MathJax, so they work offline.
+Nothing is run and nothing is downloaded. scripts/site holds the settings.
 """
 
 import argparse
-import re
 import shutil
+import sys
+import tempfile
+import zipfile
 from pathlib import Path
-from typing import NamedTuple
 
 import nbformat
-from jupyter_server_mathjax.app import STATIC_ASSETS_PATH
-from nbconvert import HTMLExporter
-from pygments.formatters import HtmlFormatter
-from traitlets.config import Config
+from sphinx.cmd.build import build_main
+
+from equate.readers.lessons import START, course_files
 
 HERE = Path(__file__).parent
-NOTEBOOK_LINK = re.compile(r'href="(?:\./)?(\w+)\.ipynb')
-# An output is shown in the first of these that it has, so a widget is shown as its picture.
-OUTPUT_TYPES = ["image/png", "text/html", "text/markdown", "text/latex", "text/plain"]
+ARCHIVE = "equate-course.zip"
+WIDGET = "application/vnd.jupyter.widget-view+json"
+DOWNLOAD = (
+    f'<p class="download"><a href="{ARCHIVE}" download>Download the course</a>, with the results '
+    "that it reads, and open <code>{name}</code> where equate is installed.</p>"
+)
 
 
-class Page(NamedTuple):
-    notebook: Path
-    file: str
-    number: str
-    title: str
+def page_name(name):
+    return "index.ipynb" if name == START else name
 
 
-def page_name(stem):
-    return "index.html" if stem == "00_start" else f"{stem}.html"
+def prepare_outputs(cell):
+    """Give a figure its description, and show an explorer as its picture with a caption."""
+    outputs = []
+    for output in cell.outputs:
+        outputs.append(output)
+        data = output.get("data", {})
+        if "image/png" in data:
+            alt = cell.metadata.get("alt") or data.get("text/plain", "")
+            cell.metadata.mystnb = {"image": {"alt": alt}}
+        if data.pop(WIDGET, None):
+            caption = f"{data['text/plain']} This is a still picture; in the notebook it is live."
+            outputs.append(nbformat.v4.new_output("display_data", {"text/plain": caption}))
+    cell.outputs = outputs
 
 
-def link_to_pages(html):
-    """Make the links to other notebooks lead to their pages."""
-    return NOTEBOOK_LINK.sub(lambda link: f'href="{page_name(link[1])}', html)
+def prepare(name, content):
+    """The notebook, with its metadata in the terms of MyST-NB."""
+    notebook = nbformat.reads(content.decode(), as_version=4)
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            cell.source = cell.source.replace(f"]({START}", f"]({page_name(START)}")
+        elif cell.cell_type == "code":
+            if any(output.output_type == "error" for output in cell.outputs):
+                raise ValueError(f"{name} holds an error in place of its outputs")
+            prepare_outputs(cell)
+            if "solution" in cell.metadata.get("tags", []):
+                cell.metadata.tags.append("hide-cell")
+    notebook.cells.append(nbformat.v4.new_markdown_cell(DOWNLOAD.format(name=name)))
+    return notebook
 
 
-def read_page(notebook):
-    prefix = notebook.stem.partition("_")[0]
-    number = str(int(prefix)) if prefix.isdecimal() else ""
-    heading = nbformat.read(notebook, as_version=4).cells[0].source.splitlines()[0]
-    return Page(notebook, page_name(notebook.stem), number, heading.lstrip("# "))
+def menu(pages):
+    """The menu, in which each lesson has the number by which the text calls it."""
+    entries = []
+    for name, notebook in pages.items():
+        number = name.partition("_")[0]
+        title = notebook.cells[0].source.partition("\n")[0].lstrip("# ")
+        if name == START:
+            entries.append(f"{title} <self>")
+        else:
+            entries.append(f"{int(number)}. {title} <{name}>" if number.isdecimal() else name)
+    return nbformat.v4.new_markdown_cell("\n".join(["```{toctree}", ":hidden:", *entries, "```"]))
 
 
 def build_site(notebooks, site):
-    """Write a page for each notebook into ``site``, with the notebook beside it to download."""
-    exporter = HTMLExporter(
-        template_file=str(HERE / "page.html"),
-        filters={"link_to_pages": link_to_pages},
-        exclude_anchor_links=True,
-        exclude_raw=True,
-        config=Config({"NbConvertBase": {"display_data_priority": OUTPUT_TYPES}}),
-    )
-    pages = [read_page(notebook) for notebook in sorted(notebooks.glob("*.ipynb"))]
-    code_colours = HtmlFormatter().get_style_defs(".highlight")
-    shutil.copytree(STATIC_ASSETS_PATH, site / "mathjax", dirs_exist_ok=True)
-    for page in pages:
-        resources = {"page": page, "pages": pages, "code_colours": code_colours}
-        html, _ = exporter.from_filename(page.notebook, resources)
-        (site / page.file).write_text(html, encoding="utf-8")
-        shutil.copy(page.notebook, site)
-    return [site / page.file for page in pages]
+    """Write the pages into ``site``, and return their paths."""
+    files = course_files(notebooks)
+    pages = {name: prepare(name, files[name]) for name in files if name.endswith(".ipynb")}
+    pages[START].cells.append(menu(pages))
+    with tempfile.TemporaryDirectory() as folder:
+        source, html = Path(folder, "source"), Path(folder, "html")
+        source.mkdir()
+        for name, notebook in pages.items():
+            nbformat.write(notebook, source / page_name(name))
+        options = ["--quiet", "--fail-on-warning", "--doctree-dir", str(Path(folder, "trees"))]
+        if build_main([*options, "--conf-dir", str(HERE / "site"), str(source), str(html)]):
+            raise ValueError("Sphinx found the faults above")
+        shutil.copytree(html, site, dirs_exist_ok=True)
+    with zipfile.ZipFile(site / ARCHIVE, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(f"{Path(ARCHIVE).stem}/{name}", content)
+    return [(site / page_name(name)).with_suffix(".html") for name in pages]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("site", nargs="?", type=Path, default=HERE.parent / "site")
-    written = build_site(HERE.parent / "notebooks", parser.parse_args().site)
-    print(f"Wrote {len(written)} pages. Open {written[0]}")
+    try:
+        written = build_site(HERE.parent / "notebooks", parser.parse_args().site)
+    except (OSError, ValueError) as error:
+        sys.exit(f"Cannot build the site: {error}.")
+    print(f"Wrote {len(written)} pages; edits that are not committed are left out.")
+    print(f"Open {written[0]}")

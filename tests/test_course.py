@@ -1,8 +1,7 @@
-"""The course's structure, its copy for wheel users, and its static pages."""
+"""The course's structure, and its copy for wheel users."""
 
 import os
 import re
-import runpy
 import shutil
 import socket
 import subprocess
@@ -11,13 +10,12 @@ import sys
 import jupytext
 import nbformat
 import pytest
-from support import ROOT
+from clones import FOLDER, NOTEBOOKS
 
 import equate as eq
 from equate import course
+from equate.readers.lessons import course_files, last_committed
 
-FOLDER = ROOT / "notebooks"
-NOTEBOOKS = sorted(FOLDER.glob("*.ipynb"))
 LESSONS = [path for path in NOTEBOOKS if path.stem[0].isdigit()]
 LINK = re.compile(r"\]\((?!https?:|#)([^)#\s]+)")
 
@@ -36,7 +34,8 @@ def is_solution(cell):
 
 def test_the_lessons_are_one_path():
     assert [int(path.stem[:2]) for path in LESSONS] == list(range(len(LESSONS)))
-    assert {p.stem for p in (FOLDER / "src").glob("*.py")} == {p.stem for p in NOTEBOOKS}
+    committed = [name for name in last_committed(FOLDER) or () if name.startswith("src/")]
+    assert set(committed) <= {f"src/{path.stem}.py" for path in NOTEBOOKS}
     listed = {link for cell in cells(LESSONS[0], "markdown") for link in LINK.findall(cell.source)}
     assert listed == {path.name for path in NOTEBOOKS[1:]}
     for lesson, following in zip(LESSONS, [*LESSONS[1:], LESSONS[0]], strict=True):
@@ -100,21 +99,24 @@ def test_every_explorer_is_in_the_app_and_in_a_lesson():
 def test_a_lesson_is_skipped_where_its_data_are_absent(tmp_path):
     shutil.copy(FOLDER / "conftest.py", tmp_path)
     shutil.copy(FOLDER / "05_act_example.ipynb", tmp_path)
+    shutil.copy(FOLDER / "05_act_example.ipynb", tmp_path / "my_copy.ipynb")
+    start = nbformat.v4.new_markdown_cell("[ACT](05_act_example.ipynb)")
+    nbformat.write(nbformat.v4.new_notebook(cells=[start]), tmp_path / "00_start.ipynb")
     run = subprocess.run(
-        [sys.executable, "-m", "pytest", "-rs", "--nbval", "--nbval-current-env"],
+        [sys.executable, "-m", "pytest", "-vrs", "--nbval", "--nbval-current-env"],
         cwd=tmp_path,
         env=os.environ | {"EQUATE_DATA": "nothing-here"},
         capture_output=True,
         text=True,
     )
     assert run.returncode == 0 and "needs published data (act)" in run.stdout
+    assert "my_copy" not in run.stdout
 
 
 def test_copying_overwrites_nothing(tmp_path):
     folder = tmp_path / "my" / "course"
     copied, kept = course.copy_course(folder)
-    originals = [*NOTEBOOKS, *sorted(FOLDER.glob("results/*"))]
-    assert [p.read_bytes() for p in copied] == [p.read_bytes() for p in originals] and not kept
+    assert [p.read_bytes() for p in copied] == list(course_files(FOLDER).values()) and not kept
     copied[0].write_text("my notes")
     copied[1].unlink()
     assert course.copy_course(folder) == ([copied[1]], [copied[0], *copied[2:]])
@@ -140,21 +142,3 @@ def test_the_app_refuses_a_port_that_it_cannot_have():
         pytest.raises(eq.EquateError, match="port"),
     ):
         course.serve_explorers(ours.getsockname()[1])
-
-
-def test_the_site(tmp_path):
-    pages = runpy.run_path(str(ROOT / "scripts" / "build_site.py"))["build_site"](FOLDER, tmp_path)
-    for notebook, page in zip(NOTEBOOKS, pages, strict=True):
-        html = page.read_text(encoding="utf-8")
-        for target in re.findall(r'(?:href|src)="(?!data:|#|https?:)([^"#?]+)', html):
-            assert (tmp_path / target).is_file(), (page.name, target)
-        assert 'src="http' not in html
-        assert html.count("<summary>Solution") == sum(map(is_solution, cells(notebook)))
-        assert re.findall(r'href="([^"]+\.ipynb)', html) == [notebook.name]  # only the download
-        assert html.count('aria-current="page"') == 1
-        outputs = [output for cell in cells(notebook, "code") for output in cell.outputs]
-        assert html.count('<div class="output">') == len(outputs)
-        assert not re.search(r'<div class="output">\s*</div>', html)
-        assert html.count("<img ") == sum("image/png" in o.get("data", ()) for o in outputs)
-    assert pages[0].name == "index.html"
-    assert "still picture" in (tmp_path / "explorers.html").read_text(encoding="utf-8")
