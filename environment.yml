@@ -3,7 +3,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python>=3.11
+  - python=3.12  # Binder reads only a pinned minor version
   - numpy>=2.0
   - scipy>=1.13
   - sympy>=1.13
@@ -21,6 +21,11 @@ dependencies:
   - jupyter-server-mathjax>=0.2.6
   - jupytext>=1.16
   - voila>=0.5.8
+  - sphinx>=8.1
+  - myst-nb>=1.2
+  - furo>=2024.8.6
+  - git
+  - hatchling>=1.26
   - nbval>=0.11
   - pytest>=8.2
   - pytest-xdist>=3.6
