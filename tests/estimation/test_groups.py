@@ -185,6 +185,17 @@ def test_a_skewed_group_gets_a_free_shape():
     assert (fit.form.population.mean, fit.form.population.sd) == pytest.approx((0, 1))
 
 
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_long_tail_counts_in_the_unit_of_the_scale(side):
+    new, old = simulated_pair("2pl")
+    rng = np.random.default_rng(3)
+    abilities = side * skewed(rng, 20_000)
+    form = eq.calibrate(eq.simulate(new, abilities=abilities, rng=rng), "2pl").form
+    link = eq.link(form, to=old.with_sample(10**8))
+    assert link.slope == pytest.approx(1.15, abs=2 * link.se_slope)
+    assert link.se_slope < 0.02
+
+
 def test_only_the_skewed_group_gets_a_free_shape():
     tables, new, _ = two_years("3pl", n=3000, items=24)
     rng = np.random.default_rng(2)
