@@ -3,32 +3,29 @@
 from __future__ import annotations
 
 import os
-import platform
-from collections.abc import Iterable
-from dataclasses import replace
-from importlib import metadata
+from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from .. import __version__
-from ..analysis.diagnostics.alternatives import influence, sensitivity
-from ..analysis.diagnostics.anchor_drift import Drift, drift
-from ..analysis.diagnostics.budget import error_budget
-from ..analysis.diagnostics.conversion import Conversion
+from ..analysis.diagnostics.anchor_drift import checked_alpha
 from ..analysis.diagnostics.relinking import require_link
-from ..core.errors import EquateError, listing
+from ..analysis.several_forms.network import LinkedForms
+from ..core.errors import EquateError
+from ..core.forms import Form
 from ..core.link import Link
-from ..core.uncertainty import have_covariances, missing_covariances
+from ..readers.origin import File
 from ..readers.writing import write_whole
-from . import prose, provenance
-from .provenance import PathLike
-from .sections import Section, picture, section
+from . import parts, provenance, recipes
+from .names import for_publication
+from .provenance import Provenance
+from .sections import sections
 
-_LIBRARIES = ("numpy", "scipy", "matplotlib", "jinja2")
+PathLike = str | os.PathLike[str]
 
 
 def write_report(
-    link: Link,
+    link: Link | LinkedForms,
     path: PathLike,
     *,
     title: str | None = None,
@@ -45,10 +42,12 @@ def write_report(
 
     Parameters
     ----------
+    link
+        A link, or several linked forms.
     path
         Ends in ``.html``.
     inputs
-        The files that the forms were read from. The page gives their SHA-256 checksums.
+        Files whose SHA-256 checksums the page is to give, beside those that its code reads.
     command
         The command that makes the page again. By default the page gives the Python calls.
     cut, **table
@@ -56,17 +55,53 @@ def write_report(
     alpha
         As in :func:`drift`.
     """
-    from jinja2 import Environment, PackageLoader, StrictUndefined
-
     if Path(str(path)).suffix.lower() not in (".html", ".htm"):
         raise EquateError(f"Cannot write {path}: give a path that ends in .html.")
-    checksums = provenance.file_checksums(
-        [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
+    files = [File.at(x) for x in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
+    if not isinstance(link, LinkedForms):
+        require_link(link)
+    roles = parts.roles(len(link.forms), isinstance(link, Link))
+    forms = for_publication(link.forms, roles)
+    recipe, options = recipes.recipe_of(link, forms), recipes.stored_options(cut, table)
+    account = parts.account_of(recipe, forms, options, alpha := checked_alpha(alpha))
+
+    if command:
+        checksums, code = provenance.checksums(files), str(command)
+    else:
+        sources, variables = provenance.Sources(forms, roles, files), parts.variables(roles)
+        keywords = options | {"alpha": alpha} | ({} if title is None else {"title": str(title)})
+        if files:
+            keywords["inputs"] = [sources.names[file.path] for file in files]
+        writing = recipes.call("eq.write_report", "link", repr(Path(path).name), keywords=keywords)
+        lines = [sources.code(variables), f"link = {recipes.code(recipe, variables)}", writing]
+        checksums, code = sources.files, "\n".join(lines)
+    how = Provenance(checksums, provenance.installed_versions(), code)
+    write_whole(path, page(account, forms, title, how))
+
+
+def page(
+    account: parts.Account,
+    forms: Sequence[Form],
+    title: Any,
+    how: Provenance,
+    pictures: bool = True,
+) -> str:
+    html = _template().render(
+        title=account.title if title is None else str(title),
+        lead=account.lead,
+        methods=f"{account.methods} The software was equate {how.versions['equate']}.",
+        sections=sections(account.parts, pictures),
+        settings=provenance.settings_in_words(account.settings),
+        forms=[(form.name, provenance.describe(form)) for form in forms],
+        how=how,
     )
-    require_link(link)
-    link = provenance.without_folders(link)
-    conversion, drifting = Conversion(link, cut, table), drift(link, alpha=alpha)
-    options = conversion.settings | {"alpha": drifting.settings["alpha"]}
+    return str(html)
+
+
+@cache
+def _template() -> Any:
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
     environment = Environment(
         loader=PackageLoader(__package__, ""),
         autoescape=True,
@@ -74,59 +109,4 @@ def write_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    page = environment.get_template("page.html").render(
-        title=f"Linking {link.new.name} to {link.old.name}" if title is None else str(title),
-        methods=prose.methods(link, conversion, drifting),
-        flagged=drifting.flagged,
-        sections=_sections(conversion, drifting),
-        guides=prose.GUIDES,
-        settings=provenance.settings_in_words(conversion, options),
-        forms={
-            "new form": provenance.describe(link.new),
-            "old form": provenance.describe(link.old),
-        },
-        checksums=checksums,
-        versions={"equate": __version__, "Python": platform.python_version()}
-        | {name: metadata.version(name) for name in _LIBRARIES},
-        command=command
-        or provenance.python_calls(link, Path(path).name, {"title": title} | options),
-    )
-    write_whole(path, page)
-
-
-def _sections(conversion: Conversion, drifting: Drift) -> list[Section]:
-    link, table = conversion.link, conversion.table
-    facts = dict(link.summary().facts)
-    if not have_covariances(link.forms):
-        facts = {name: fact.removesuffix(" (standard error NaN)") for name, fact in facts.items()}
-    sections = [Section("Constants", facts, missing_covariances(link.forms), picture(link))]
-    if table is None:
-        sections.append(Section("Conversion table", notes=conversion.notes))
-    else:
-        shown, cuts = section("Conversion table", table), conversion.cuts
-        facts = {**table.facts, **(cuts.facts() if cuts else {})}
-        sections.append(replace(shown, facts=facts, notes=[*shown.notes, *conversion.notes]))
-    sections.append(_drift_section(drifting))
-    diagnostics = {"Influence": influence, "Sensitivity": sensitivity, "Error budget": error_budget}
-    for heading, diagnostic in diagnostics.items():
-        try:
-            result = diagnostic(link, cut=conversion.cut, **conversion.options)
-        except EquateError as error:
-            sections.append(Section(heading, notes=[str(error)]))
-        else:
-            sections.append(section(heading, result))
-    return sections
-
-
-def _drift_section(drifting: Drift) -> Section:
-    shown = section("Drift", drifting)
-    if not drifting.flagged:
-        return shown
-    purified = drift(drifting.link, alpha=drifting.settings["alpha"], stepwise=True)
-    if not purified.removed:
-        return shown
-    facts = {
-        "stepwise removal would drop": listing(purified.removed, 50),
-        "and give": purified.link.constants_in_words()["equation"],
-    }
-    return replace(shown, facts={**shown.facts, **facts})
+    return environment.get_template("page.html")

@@ -141,6 +141,54 @@ def test_stepwise_removal_keeps_most_anchors(link):
     assert "stopped at 7 anchors" in repr(untested)
 
 
+@pytest.mark.parametrize("anchors", [3, 4])
+@pytest.mark.parametrize("model", ["rasch", "2pl"])
+def test_among_few_anchors_no_sound_one_is_flagged(model, anchors):
+    new, old = (form.with_sample(n=2000) for form in simulated_pair(model, 8, anchors))
+    for id in eq.link(new, to=old).anchors:
+        found = eq.drift(eq.link(with_drift(new, id, 0.8), to=old, check_anchors=False))
+        assert (found.flagged, found.undecided) == ((id,), ())
+
+
+def test_it_says_where_it_cannot_tell_which_anchor_drifted():
+    new, old = (form.with_sample(n=20_000) for form in simulated_pair("rasch", 8, 4))
+    two_against_two = with_drift(with_drift(new, "W01", 0.3), "W02", 0.3)
+    for stepwise in (False, True):
+        found = eq.drift(eq.link(two_against_two, to=old), stepwise=stepwise)
+        assert not found.flagged and not found.removed and "cannot be told" in repr(found)
+        assert set(found.to_frame().verdict) == {"undecided"} and found.plot().has_data()
+    # The middle one agrees with either of the others, though they disagree with each other.
+    spread = with_drift(with_drift(new, "W01", 0.05), "W03", -0.05)
+    found = eq.drift(eq.link(spread, to=old, exclude="W04"))
+    assert not found.flagged and set(found.undecided) == {"W01", "W03"}
+
+
+def test_excluded_anchors_have_their_misfit(pair):
+    new, old = pair
+    link = eq.link(with_drift(new, "W02", 1.0), to=old, exclude="W02")
+    same_line = eq.link(link.new, to=old, constants=(link.slope, link.intercept))
+    assert eq.drift(link).excluded == pytest.approx({"W02": same_line.misfit["W02"]})
+    ours, theirs = simulated_pair("nrm", 6, 4)
+    items = [ours.item(id) for id in ours.items]
+    rekeyed = [x._replace(key=x.key % 4 + 1) if x.id == "W01" else x for x in items]
+    found = eq.drift(eq.link(eq.Form.from_items(rekeyed), to=theirs, exclude="W01"))
+    assert np.isnan(found.excluded["W01"]) and "one key in" in repr(found)
+
+
+def test_two_links_compared(pair, link):
+    other = eq.link(pair[0], to=pair[1], exclude=["W01", "W02", "W03"], method="mean-mean")
+    row = eq.compare_links(link, other, cut=12).to_frame().iloc[0]
+    table, cuts = link.true_score(), [eq.cut_scores(x, cut=12) for x in (link, other)]
+    change = (other.true_score().equated - table.equated)[~table.extrapolated]
+    assert row.largest_change == pytest.approx(max(change, key=abs))
+    marks = [np.argmax(x.true_score().equated >= 12) for x in (link, other)]
+    assert [row.pass_mark, row.other_mark] == marks == [x.pass_mark[0] for x in cuts]
+    assert row.change_in_passing == pytest.approx(cuts[1].share_passing - cuts[0].share_passing)
+    assert cuts[0].plot().has_data()
+    with pytest.raises(eq.EquateError, match="same forms"):
+        eq.compare_links(link, link.inverse())
+
+
 @pytest.mark.parametrize("covariance", ["none", "zero"])
 def test_without_tests_a_misfit_limit_is_the_rule(covariance):
     forms = simulated_pair("2pl")
@@ -289,5 +337,5 @@ def test_long_forms_need_little_memory():
     results = [diagnostic(link) for diagnostic in DIAGNOSTICS]
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert results[0].flagged == ("W60",) and "(W60)" in repr(results[1])
+    assert results[0].flagged == ("W60",) and "(dropping item W60)" in repr(results[1])
     assert peak < 60e6

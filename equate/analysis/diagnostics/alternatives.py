@@ -109,7 +109,7 @@ class Alternatives(Result):
         columns: dict[str, Any] = {self.label: self.labels}
         columns |= {"slope": self.slope, "intercept": self.intercept}
         if (change := self.solved_change) is not None and self.table is not None:
-            at = np.abs(change).argmax(axis=1)
+            at = np.abs(change).round(9).argmax(axis=1)  # rounding error must not break ties
             columns["largest_change"] = change[np.arange(len(at)), at]
             columns["at_score"] = self.table.score[at]
         if cuts := self.conversion.cuts:
@@ -122,21 +122,24 @@ class Alternatives(Result):
             )
         return columns
 
+    def _cause(self, labels: list[str]) -> str:
+        return listing(labels) or "no single setting"
+
     def summary(self) -> Summary:
         link, conversion, columns = self.link, self.conversion, self.columns()
         facts = {"as given": f"slope {link.slope:.3f}, intercept {link.intercept:z.3f}"}
         if (table := self.table) is not None:
             worst = int(np.abs(columns["largest_change"]).argmax())
             points = rounded(abs(columns["largest_change"][worst]), 2)
-            facts["largest change"] = f"{points} score points ({self.labels[worst]})"
+            facts["largest change"] = f"{points} score points ({self._cause([self.labels[worst]])})"
             if cuts := conversion.cuts:
                 facts |= cuts.facts()
                 marks = cuts.names("pass mark", " "), cuts.names("pass_mark")
                 for fact, name, mark in zip(*marks, cuts.pass_marks(table.equated), strict=True):
                     moved = np.array(self.labels)[columns[name] != mark]
-                    facts[fact] += f", changed by {listing(moved) or 'none'}"
+                    facts[fact] += f", changed by {self._cause(moved.tolist())}"
                 if (moves := np.abs(np.array(self.share_change)).max(axis=1)).max() > 0:
-                    label = self.labels[moves.argmax()]
+                    label = self._cause([self.labels[moves.argmax()]])
                     facts["largest change in a share"] = f"{moves.max():.1%} of the group ({label})"
         notes = [f"No row for {label}. {why}" for label, why in self.refusals.items()]
         title = f"{self.title} the link {link.direction}"
@@ -153,6 +156,11 @@ class Influence(Alternatives):
     """The result of :func:`influence`: one row for each anchor that is dropped."""
 
     title, label = "Influence of each anchor on", "dropped"
+
+    def _cause(self, labels: list[str]) -> str:
+        if len(labels) > 1:
+            return f"dropping any one of the items {listing(labels)}"
+        return f"dropping item {labels[0]}" if labels else "no single anchor"
 
 
 class Sensitivity(Alternatives):
@@ -203,6 +211,8 @@ def sensitivity(link: Link, *, cut: Any = None, **table: Any) -> Sensitivity:
     ('stocking-lord', 'mean-mean', 'mean-sigma')
     """
     conversion = Conversion(link, cut, table)
+    if not link.anchors:
+        raise EquateError("The forms have no common items, so no other link can be estimated.")
     variants = {label: {"method": other} for label, other in _other_methods(link).items()}
     return Sensitivity.of(conversion, variants)
 

@@ -3,27 +3,26 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
 from ...core.arrays import Array, frozen
 from ...core.errors import EquateError, listing, number
 from ...core.link import Link
-from ...core.linking.methods import HAEBARA, MomentMethod
+from ...core.linking.methods import MomentMethod
 from ...core.results import Columns, Result, Summary, plain
-from ...core.uncertainty import are_item_by_item, have_covariances, missing_covariances
+from ...core.uncertainty import are_item_by_item
 from ..several_forms.network import LinkedForms
 from .customary import LIMITS, Customary, beyond_limits, customary_statistics
-from .relinking import relinked, require_link
+from .drift_search import Row, Search
+from .excluded import excluded_misfits, misfits_in_words
+from .relinking import require_link
 from .several_drifts import Drifts
-from .wald import holm, score_shifts, wald_tests
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# With fewer, a misfit cannot be pinned on one anchor.
-_FEWEST_ANCHORS = 3
 _TESTS = ("statistic", "df", "p", "p_holm")
 
 
@@ -49,6 +48,11 @@ class Drift(Result):
     flagged, removed
         Anchor ids. ``removed`` is in the order of removal, and such an anchor's row is from the
         step that removed it.
+    undecided
+        Where four anchors or fewer disagree and no one of them alone explains it: those that may
+        have drifted. They are not flagged.
+    excluded
+        The misfit of each common item that the link was told to leave out.
     """
 
     link: Link
@@ -66,10 +70,13 @@ class Drift(Result):
     limits: Customary
     flagged: tuple[str, ...]
     removed: tuple[str, ...]
+    undecided: tuple[str, ...]
+    excluded: dict[str, float]
     settings: dict[str, Any]
     notes: tuple[str, ...]
+    search: Search
 
-    exported = ("flagged", "removed", "settings", "notes")
+    exported = ("flagged", "removed", "undecided", "excluded", "settings", "notes")
 
     @property
     def tested(self) -> bool:
@@ -84,6 +91,7 @@ class Drift(Result):
 
     def columns(self) -> Columns:
         verdicts = dict.fromkeys(self.flagged, "flagged") | dict.fromkeys(self.removed, "removed")
+        verdicts |= dict.fromkeys(self.undecided, "undecided")
         names = ("anchor", "misfit", "shift", *_TESTS, *Customary._fields, "beyond")
         table = {name: getattr(self, name) for name in names}
         return table | {"verdict": [verdicts.get(id, "") for id in self.anchor]}
@@ -92,14 +100,19 @@ class Drift(Result):
         rules = [f"Holm's p is below {self.settings['alpha']:g}"] if self.tested else []
         if self.settings["max_misfit"] is not None:
             rules.append(f"the misfit is above {self.settings['max_misfit']:g}")
-        facts = {"largest misfit": self.anchor[int(self.misfit.argmax())]}
+        worst = int(self.misfit.round(9).argmax())  # rounding error must not break ties
+        facts = {"largest misfit": misfits_in_words({self.anchor[worst]: self.misfit[worst]})}
         table = dict(self.columns())
         if rules:
             facts |= {"rule": " and ".join(rules), "flagged": listing(self.flagged, 50) or "none"}
+        if self.undecided:
+            facts["undecided"] = listing(self.undecided)
+        if self.excluded:
+            facts["excluded, with misfit"] = misfits_in_words(self.excluded)
         if self.removed:
             facts["removed, in order"] = listing(self.removed, 50)
             facts["without them"] = self.link.constants_in_words()["equation"]
-        if not self.flagged:
+        if not (self.flagged or self.undecided):
             del table["verdict"]
         for name in ("shift", *Customary._fields):
             if np.isnan(table[name]).all():
@@ -130,7 +143,8 @@ def drift(  # type: ignore[misc]
     """Measure each anchor's misfit, and test it where both forms have a covariance.
 
     A drifted anchor biases the link, and so makes sound anchors misfit. An anchor is therefore
-    flagged only if it still fails once the worse ones are set aside.
+    flagged only if it still fails once the worse ones are set aside. Among four anchors or
+    fewer, it must be the only one without which the others agree.
 
     Parameters
     ----------
@@ -154,8 +168,7 @@ def drift(  # type: ignore[misc]
     >>> found.removed, round(found.link.slope, 4)
     (('W03',), 1.15)
     """
-    if not 0 < (alpha := number("alpha", alpha)) < 1:
-        raise EquateError(f"alpha must lie between 0 and 1, such as 0.05, not {alpha:g}.")
+    alpha = checked_alpha(alpha)
     if max_misfit is not None:
         max_misfit = number("max_misfit", max_misfit, positive=True)
     settings = {"alpha": alpha, "max_misfit": max_misfit, "stepwise": bool(stepwise)}
@@ -166,31 +179,44 @@ def drift(  # type: ignore[misc]
     require_link(link)
     if not link.anchors:
         raise EquateError("The forms have no common items, so no drift can be measured.")
-    untestable, anchors = _why_untestable(link), link.anchors
-    if stepwise and untestable and max_misfit is None:
-        raise EquateError(f"Stepwise removal needs tests, or else max_misfit=. {untestable[0]}")
-    steps = [_step(link, not untestable, alpha, max_misfit)]
-    fewest = max(_FEWEST_ANCHORS, len(anchors) // 2 + 1)
-    while (last := steps[-1]).suspects and len(last.rows) > fewest:
-        steps.append(
-            _step(relinked(last.link, last.suspects[:1]), not untestable, alpha, max_misfit)
-        )
-    worst = tuple(step.suspects[0] for step in steps[:-1])
-    flagged, first, notes = (*worst, *last.suspects), steps[0], list(untestable)
+    return _read(Search(link, alpha, max_misfit), settings)
+
+
+def checked_alpha(alpha: Any) -> float:
+    if not 0 < (level := number("alpha", alpha)) < 1:
+        raise EquateError(f"alpha must lie between 0 and 1, such as 0.05, not {level:g}.")
+    return level
+
+
+def after_removal(found: Drift) -> Drift:
+    """What ``stepwise=True`` would have given, without searching again."""
+    return _read(found.search, found.settings | {"stepwise": True})
+
+
+def _read(search: Search, settings: dict[str, Any]) -> Drift:
+    steps, notes, stepwise = search.steps, list(search.untestable), settings["stepwise"]
+    if stepwise and search.untestable and settings["max_misfit"] is None:
+        raise EquateError(f"Stepwise removal needs tests, or else max_misfit=. {notes[0]}")
+    first, last = steps[0], steps[-1]
+    link, rows, flagged = first.link, first.rows, (*search.removed, *search.left)
     if stepwise:
         link, rows = last.link, {id: row for step in steps for id, row in step.rows.items()}
         if last.suspects:
-            notes.append(f"Removal stopped at {len(last.rows)} anchors, with some still flagged.")
+            still = "some still flagged" if search.left else "some that still disagree"
+            notes.append(f"Removal stopped at {len(last.rows)} anchors, with {still}.")
     else:
-        rows, flagged = first.rows, tuple(id for id in flagged if id in first.suspects)
-        if cleared := [id for id in first.suspects if id not in flagged]:
+        flagged = tuple(id for id in flagged if id in first.suspects)
+        if cleared := [id for id in first.suspects if id not in (*flagged, *search.undecided)]:
             notes.append(
                 f"Not flagged, as they fit once worse anchors are out: {listing(cleared)}."
             )
-    if not untestable:
+    notes += search.doubts
+    anchors = first.link.anchors
+    if not search.untestable:
         notes += _caveats(link, [id for id in anchors if np.isnan(rows[id].statistic)])
-    measured = _Row(*frozen(np.array([rows[id] for id in anchors])).T)
+    measured = Row(*frozen(np.array([rows[id] for id in anchors])).T)
     customary, limits = customary_statistics(first.link.matched, link.slope, link.intercept)
+    excluded, unmeasured = excluded_misfits(link, first.link.excluded)
     return Drift(
         link,
         anchors,
@@ -198,58 +224,13 @@ def drift(  # type: ignore[misc]
         **customary._asdict(),
         limits=limits,
         flagged=flagged,
-        removed=worst if stepwise else (),
+        removed=search.removed if stepwise else (),
+        undecided=search.undecided,
+        excluded=excluded,
         settings=settings,
-        notes=tuple(notes),
+        notes=(*notes, *unmeasured),
+        search=search,
     )
-
-
-class _Row(NamedTuple):
-    misfit: float
-    shift: float
-    statistic: float
-    df: float
-    p: float
-    p_holm: float
-
-
-class _Step(NamedTuple):
-    link: Link
-    rows: dict[str, _Row]
-    suspects: list[str]
-    """The anchors that break the rule, the worst first."""
-
-
-def _step(link: Link, tests: bool, alpha: float, max_misfit: float | None) -> _Step:
-    misfit = np.array(list(link.misfit.values()))
-    shift = statistic = df = p = p_holm = np.full(len(misfit), np.nan)
-    if all(block.key.all() for block in link.matched.new_blocks if block.model.keyed):
-        shift = score_shifts(link)
-    if tests:
-        statistic, df, p = wald_tests(_by_curves(link))
-        p_holm = holm(p)
-    suspect = np.where(np.isnan(p), max_misfit is not None, p_holm < alpha)
-    suspect &= misfit > (max_misfit or 0)
-    ids, worst_first = link.anchors, np.lexsort((-misfit, -statistic, p))
-    rows = dict(zip(ids, map(_Row, misfit, shift, statistic, df, p, p_holm), strict=True))
-    return _Step(link, rows, [ids[j] for j in worst_first if suspect[j]])
-
-
-def _why_untestable(link: Link) -> list[str]:
-    if not have_covariances(link.forms):
-        return [f"There are no Wald tests. {missing_covariances(link.forms)[0]}"]
-    if len(link.anchors) < _FEWEST_ANCHORS:
-        return [f"There are no Wald tests: they need {_FEWEST_ANCHORS} or more anchors."]
-    try:
-        _by_curves(link)
-    except EquateError as error:
-        return [f"There are no Wald tests: they need Haebara's link. {error}"]
-    return []
-
-
-def _by_curves(link: Link) -> Link:
-    """The moment methods' constants are too far from linear in the estimates for a Wald test."""
-    return relinked(link, method=HAEBARA) if isinstance(link.estimator, MomentMethod) else link
 
 
 def _caveats(link: Link, untested: list[str]) -> list[str]:

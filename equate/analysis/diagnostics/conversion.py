@@ -10,6 +10,7 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.errors import EquateError, one_of
 from ...core.link import Link
+from ...core.linking.transformation import Transformation
 from ...core.scoring.equating import Equating
 from ...core.scoring.observed_score import ObservedScoreEquating
 from ...core.scoring.table import ScoreTable
@@ -26,11 +27,12 @@ class Conversion:
     """A link's table at every score, and any cut scores on the old form.
 
     ``table`` is None where the forms allow none and the caller asked for nothing that needs one.
-    ``notes`` then says why.
+    ``notes`` then says why. With ``placed``, the link may also be one of several forms' placements.
     """
 
-    def __init__(self, link: Link, cut: Any, options: dict[str, Any]) -> None:
-        require_link(link)
+    def __init__(self, link: Link, cut: Any, options: dict[str, Any], placed: bool = False) -> None:
+        if not (placed and isinstance(link, Transformation)):
+            require_link(link)
         for name in options:
             one_of("An option of the table", name, _OPTIONS)
         self.options = _USUAL | {name: v for name, v in options.items() if v is not None}

@@ -10,6 +10,7 @@ import numpy as np
 from ...core.errors import listing
 from ...core.link import Link
 from ...core.results import Columns, Result, Summary
+from .excluded import misfits_in_words
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,7 +23,7 @@ class Drifts(Result):
     each: tuple[Any, ...]
     settings: dict[str, Any]
 
-    exported = ("flagged", "settings")
+    exported = ("flagged", "undecided", "settings")
 
     @property
     def links(self) -> tuple[Link, ...]:
@@ -32,6 +33,10 @@ class Drifts(Result):
     @property
     def flagged(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(id for found in self.each for id in found.flagged))
+
+    @property
+    def undecided(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(id for found in self.each for id in found.undecided))
 
     def columns(self) -> Columns:
         columns: dict[str, list[Any]] = {"new": [], "old": []}
@@ -48,6 +53,12 @@ class Drifts(Result):
             facts["level"] = f"{self.settings['alpha']:g}, divided equally among the pairs"
         if "level" in facts or self.settings["max_misfit"] is not None:
             facts["flagged"] = listing(self.flagged, 50) or "none"
+        if self.undecided:
+            facts["undecided"] = listing(self.undecided, 50)
+        for found in self.each:
+            if found.excluded:
+                pair = " and ".join(form.name for form in found.link.forms)
+                facts[f"excluded between {pair}"] = misfits_in_words(found.excluded)
         shown = {"new", "old"}.union(*(found.summary().table for found in self.each))
         table = {name: column for name, column in self.columns().items() if name in shown}
         notes = dict.fromkeys(note for found in self.each for note in found.notes)

@@ -1,0 +1,1 @@
+"""A folder from which anyone can compute a result again, and check it."""
