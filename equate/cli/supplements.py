@@ -1,4 +1,4 @@
-"""The commands ``report``, ``supplement`` and ``verify``."""
+"""The commands ``supplement`` and ``verify``, and what ``report`` shares with them."""
 
 from __future__ import annotations
 
@@ -17,7 +17,6 @@ from .inputs import (
     form_from,
     given,
     input_files,
-    output_from,
     pair_from,
     refuse_ignored,
     split,
@@ -29,14 +28,14 @@ _OF_THE_PAGE = ("title", "cut_on", "alpha", "weight", "population")
 _OF_THE_TABLE = ("observed", "anchor", "formula", "scale", "scale_table", "step", "limits", "of")
 
 
-def _page_from(options: Namespace) -> dict[str, Any]:
+def page_from(options: Namespace) -> dict[str, Any]:
     keywords = given(options, *_OF_THE_PAGE) | table_from(options)
     if cuts := split(options.cut):
         keywords["cut"] = cuts[0] if len(cuts) == 1 else cuts
     return keywords | ({"equating": "observed-score"} if options.observed else {})
 
 
-def _without_folders(options: Namespace) -> str:
+def without_folders(options: Namespace) -> str:
     """The command as typed, with each file called what the page calls it."""
     from ..report.names import file_names
 
@@ -57,15 +56,6 @@ def _without_folders(options: Namespace) -> str:
         value = word.removeprefix(option)
         words.append(option + public.get(value, value))
     return shlex.join(["equate", *words])
-
-
-def report(options: Namespace) -> None:
-    output = output_from(options)
-    assert output is not None
-    link = eq.link(**pair_from(options), **given(options, *LINK_CHOICES))
-    inputs, command = input_files(options), _without_folders(options)
-    eq.write_report(link, output, inputs=inputs, command=command, **_page_from(options))
-    print(f"Wrote {output}.", file=sys.stderr)
 
 
 def _several(options: Namespace) -> Any:
@@ -111,7 +101,7 @@ def check_calibration(options: Namespace) -> None:
     places = [options.forms, options.output and (os.path.dirname(options.output) or ".")]
     if folder in [os.path.realpath(place) for place in places if place]:
         raise EquateError("A supplement needs a folder of its own. Write the forms elsewhere.")
-    _page_from(options)
+    page_from(options)
 
 
 def write_calibration(fit: Any, options: Namespace) -> None:
@@ -120,7 +110,7 @@ def write_calibration(fit: Any, options: Namespace) -> None:
 
 
 def _write(result: Any, folder: str, responses: Any, options: Namespace) -> None:
-    eq.write_supplement(result, folder, responses=responses, **_page_from(options))
+    eq.write_supplement(result, folder, responses=responses, **page_from(options))
     also = "It also holds examinees' responses." if responses else "It holds no responses."
     print(
         f"Wrote {folder}. The folder holds the item parameters and any keys, which its report "

@@ -11,11 +11,13 @@ from ..analysis.diagnostics.conversion import Conversion
 from ..analysis.diagnostics.several_drifts import Drifts
 from ..analysis.groups import Groups
 from ..analysis.several_forms.network import LinkedForms
+from ..analysis.two_forms import with_loss
 from ..core.covariance import Sample
 from ..core.forms import Form
 from ..core.grids import as_grid
 from ..core.link import Link
-from ..core.linking.methods import GivenConstants
+from ..core.linking.methods import DEFAULT_GRID, GivenConstants, Method, choose_method
+from ..core.population import STANDARD
 from ..core.uncertainty import are_item_by_item, have_covariances
 
 _MODELS = {
@@ -85,14 +87,14 @@ def _grid(grid: Any) -> str:
     return f"{len(points)} abilities {span}, with given weights"
 
 
-def _criterion(link: Link) -> list[str]:
-    method = link.estimator
+def _criterion(method: Method, forms: Sequence[Form]) -> list[str]:
     if not method.uses_curves:
         return []
     way = "summed over both directions" if method.symmetric else "taken in one direction"
-    if grid := method.grid or link.grid:
-        where = f"at {_grid(grid)}"
-    elif any(group.shape for group in link.matched.populations):
+    groups = [form.assumed_population() for form in forms]
+    if method.grid or all(group == STANDARD for group in groups):
+        where = f"at {_grid(method.grid or DEFAULT_GRID)}"
+    elif any(group.shape for group in groups):
         where = "over each group's distribution of ability"
     else:
         where = (
@@ -187,7 +189,7 @@ def of_link(link: Link, conversion: Conversion, found: Drift | None) -> str:
         f"The item parameters of {new.name} were placed on the scale of {old.name}{through} by "
         f"{link.estimator.description}.",
         each,
-        *_criterion(link),
+        *_criterion(link.estimator, link.forms),
     ]
     if link.inverse_of is not None:
         sentences.append("The link was made the other way round, and then inverted.")
@@ -208,17 +210,21 @@ def of_link(link: Link, conversion: Conversion, found: Drift | None) -> str:
 
 
 def of_several(linked: LinkedForms, conversions: Sequence[Conversion], found: Drifts | None) -> str:
-    links, forms = linked.pairwise_links(), linked.forms
-    ways = dict.fromkeys(link.estimator.description for link in links)
+    links, forms, settings = linked.links, linked.forms, linked.settings
     how = f"by a chain of {counted(len(links), 'link')} through common items"
-    if not linked.links:
-        how = f"all at once, by minimising the sum of the criteria of {counted(len(links), 'pair')}"
-        how += " of forms with common items"
+    used = [link.estimator for link in links]
+    excluded = [*settings.get("exclude", ()), *(id for link in links for id in link.excluded)]
+    if not links:
+        how = "all at once, by minimising the sum of the criteria of all pairs with common items"
+        method = choose_method(*(settings[name] for name in ("method", "grid", "symmetric")))
+        used = [with_loss(method, settings.get("loss"))]
+    ways = "; and ".join(dict.fromkeys(method.description for method in used))
     sentences = [
-        f"The item parameters of {len(forms)} forms ({models(*forms)}) were placed on the scale "
-        f"of {linked.base.name} {how}, using {'; and '.join(ways)}.",
-        *dict.fromkeys(sentence for link in links for sentence in _criterion(link)),
-        *_left_out(list(dict.fromkeys(id for link in links for id in link.excluded))),
+        f"The item parameters of {len(forms)} forms were placed on the scale of "
+        f"{linked.base.name} {how}, using {ways}.",
+        f"There were {models(*forms)}.",
+        *dict.fromkeys(sentence for method in used for sentence in _criterion(method, forms)),
+        *_left_out(list(dict.fromkeys(excluded))),
         *_equating(conversions, forms),
         *_errors(forms),
         *_drift(found),

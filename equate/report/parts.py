@@ -137,11 +137,11 @@ def _of_several(
     linked: LinkedForms, recipe: Recipe, options: dict[str, Any], alpha: float
 ) -> Account:
     names = variables(roles(len(linked)))
-    parts = [Part("Placements", linked, f"link = {recipes.code(recipe, names)}\nprint(link)")]
-    if notes := [note for pair in linked.pairwise_links() for note in pair.matched.notes]:
-        parts[0] = replace(parts[0], notes=notes)
-    parts.append(drifting := _drift(linked, "link", alpha))
+    drifting = _drift(linked, "link", alpha)
     found = drifting.result if isinstance(drifting.result, Drifts) else None
+    notes = [note for pair in (found or linked).links for note in pair.matched.notes]
+    code = f"link = {recipes.code(recipe, names)}\nprint(link)"
+    parts = [Part("Placements", linked, code, notes=notes), drifting]
     conversions, tables, changes = [], [], None
     for place, placed in enumerate(linked):
         if placed.new is not placed.old:

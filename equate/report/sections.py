@@ -17,6 +17,7 @@ from ..readers.saving import table_text
 from .guides import GUIDES
 from .parts import Part
 
+_SVG = "image/svg+xml"
 _PICTURE = {"svg.fonttype": "none", "svg.hashsalt": "equate"}
 # In inches. Scaled to a phone's width, its text is still 10 pixels high.
 _SIZE = (5.4, 3.9)
@@ -69,9 +70,7 @@ def sections(parts: Sequence[Part], pictures: bool = True) -> list[Section]:
             shown = replace(shown, columns=_columns(result, summary), csv=csv)
         is_one_of_many = part.form and forms > _MOST_PICTURES_OF_FORMS
         if part.heading != "Cut scores" and not is_one_of_many:
-            shown = replace(
-                shown, picture=address("image/svg+xml", svg(result) if pictures else "")
-            )
+            shown = replace(shown, picture=picture(result) if pictures else address(_SVG, ""))
         found.append(shown)
     return found
 
@@ -122,16 +121,23 @@ def address(kind: str, text: str) -> str:
     return f"data:{kind};base64,{base64.b64encode(text.encode(errors='replace')).decode()}"
 
 
+def picture(result: Result) -> str:
+    """The result's plot as an address that holds it."""
+    return address(_SVG, svg(result))
+
+
 def svg(result: Result) -> str:
     """The result's plot, whatever the user's matplotlib style."""
     from matplotlib import style
     from matplotlib.figure import Figure
+    from matplotlib.layout_engine import ConstrainedLayoutEngine
 
     drawing = io.StringIO()
     with style.context(["default", _PICTURE]), warnings.catch_warnings():
         # The browser sets the text, and has the letters that matplotlib's font lacks.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure = Figure(_SIZE, layout="constrained")
+        figure = Figure(_SIZE)
         result.plot(figure.add_subplot())
+        ConstrainedLayoutEngine().execute(figure)  # left to savefig, it would draw all twice
         figure.savefig(drawing, format="svg", metadata={"Date": None, "Creator": None})
     return _NOT_IN_XML.sub(" ", drawing.getvalue())

@@ -110,7 +110,6 @@ def derived(
             title=escaped(title), version=versions["equate"], responses=responses
         ),
         "environment.yml": _ENVIRONMENT.format_map(versions),
-        ".gitattributes": "# Keep the line endings, and so the checksums.\n* -text\n",
         layout.REPORT: page(account, forms, title, how, pictures),
         layout.NOTEBOOK: notebook(cells),
         **{f"tables/{name}.csv": csv_text(columns) for name, columns in tables.items()},

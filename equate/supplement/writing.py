@@ -100,7 +100,9 @@ def write_supplement(
     elif more and (found := refit_differences(recipe, contents.forms, files)):
         raise EquateError(f"The stored responses would not give this calibration: {found[0].what}")
     files |= contents.files
-    _write_new(target, files | {layout.CHECKSUMS: layout.checksum_list(files)})
+    files[layout.CHECKSUMS] = layout.checksum_list(files)
+    # It has no checksum, as copying often leaves hidden files behind.
+    _write_new(target, files | {".gitattributes": b"# Keep the line endings.\n* -text\n"})
 
 
 def new_folder(folder: Any) -> Path:

@@ -94,7 +94,6 @@ CASES = {
     "inverse": (renamed_anchors, {"scale": SCALE, "cut": 25, "cut_on": "reported"}),
     "observed": (linked, {"equating": "observed-score", "population": "hermite:9", "weight": 1}),
     "theta": (linked, {"scale": eq.Scale(slope=9, limits=(-40, 40), of="theta"), "title": "É\r\n"}),
-    "replicated": (lambda: eq.replicate(pair()[0], to=pair()[1], constants=(1.1, 0.2)).best, {}),
     "applied": (lambda: eq.link(linked().apply(), to=pair()[1], method="mean-sigma"), {}),
     "twins": (twins, {}),
     "chain": (lambda: eq.chain(series(), to=series()[1], preset="equateirt"), {"cut": 5}),
@@ -190,6 +189,7 @@ def test_other_line_endings_and_other_files_are_named_and_no_difference(folder):
     for path in filter(Path.is_file, folder.rglob("*")):
         path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
     (folder / "paper.pdf").touch()
+    (folder / ".gitattributes").unlink()
     found = eq.verify(folder)
     assert found and "line endings" in repr(found) and "paper.pdf" in repr(found)
 
@@ -233,7 +233,7 @@ def test_changed_missing_and_foreign_files(folder):
     }
     assert found.plot().has_data() and found.to_dict()["agrees"] is False
     edit(folder, "SHA256SUMS", "  README.md", "  ../report.html", forge=False)
-    assert "SHA256SUMS: line 2" in repr(eq.verify(folder))
+    assert "SHA256SUMS: line 1" in repr(eq.verify(folder))
 
 
 def test_a_changed_figure_or_download_is_found(tmp_path):
@@ -343,7 +343,7 @@ def test_the_commands(tmp_path, monkeypatch, capsys):
     for folder, command in {
         "link": "supplement b.json --to a.json --cut 5 --scale 10 100 -o",
         "chain": "supplement a.json b.json c.json --to b.json --chain -o",
-        "joint": "supplement b.json c.json --to a.json --exclude Q13 -o",
+        "joint": "supplement b.json c.json --to a.json --exclude Q13 --loss robust -o",
         "groups": "calibrate old.csv new.csv --model 2pl --cut 3 --with-responses --supplement",
     }.items():
         assert main([*command.split(), folder]) == 0
@@ -351,7 +351,8 @@ def test_the_commands(tmp_path, monkeypatch, capsys):
         assert main(["verify", folder]) == 0
         assert main([*command.split(), folder]) == 2
     assert table(tmp_path / "chain", "placements").form.tolist() == ["a.json", "b.json", "c.json"]
-    assert "estimate: Q13" in words((tmp_path / "joint" / "report.html").read_text("utf-8"))
+    methods = words((tmp_path / "joint" / "report.html").read_text("utf-8"), "methods")
+    assert "estimate: Q13" in methods and "robust loss" in methods
     edit(tmp_path / "link", "tables/constants.csv", "haebara", "\x1b[2J")
     capsys.readouterr()
     assert main(["verify", "link"]) == 1 and "stored \\x1b[2J" in capsys.readouterr().out

@@ -17,7 +17,7 @@ from ...core.arrays import Array
 from ...core.blocks import Block
 from ...core.grids import as_grid
 from ...core.link import Link
-from ...core.uncertainty import covariance_of
+from ...core.uncertainty import by_sample
 
 _STANDARD = as_grid("normal:-4:4:41")
 # (abilities, 2): the weights that turn a curve into its mean and its linear trend.
@@ -48,8 +48,12 @@ def _abilities(link: Link) -> tuple[Array, ...]:
 
 
 def _summarised(curves: Array) -> Array:
-    """From ``(n, categories, items, abilities)`` to ``(items, 2 * categories, n)``."""
-    means = (curves @ _MEAN_AND_TREND).transpose(2, 1, 3, 0)
+    """From ``(n, categories, items, abilities)`` to ``(items, 2 * (categories - 1), n)``.
+
+    The categories add up to 1, so orthonormal contrasts between them lose nothing.
+    """
+    contrasts = np.linalg.svd(np.ones((1, curves.shape[1]))).Vh[1:]
+    means = contrasts @ (curves @ _MEAN_AND_TREND).transpose(2, 3, 1, 0)
     return means.reshape(len(means), -1, len(curves))
 
 
@@ -97,8 +101,10 @@ def _variances(
         jacobians, rows = [in_constants[items] @ J for J in link.jacobians], np.arange(len(items))
         for J, block, own in zip(jacobians, blocks, in_items, strict=True):
             J[rows[:, None], :, block.slots.T[items]] += own[items].mT
-        whole = covariance_of(link.forms, [np.concatenate(J) for J in jacobians])
-        variances.append(whole.reshape(len(items), gaps, len(items), gaps)[rows, :, rows])
+        shape, total = (len(items), gaps, -1), np.zeros((len(items), gaps, gaps))
+        for sample, J in by_sample(link.forms, [np.concatenate(J) for J in jacobians]).items():
+            total += sample.covariance.times(J).reshape(shape) @ J.reshape(shape).mT
+        variances.append(total)
     return np.concatenate(variances)
 
 
