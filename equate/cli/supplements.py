@@ -12,6 +12,8 @@ from typing import Any
 import equate as eq
 
 from ..core.errors import EquateError
+from ..core.uncertainty import missing_covariances
+from .advice import with_option_names
 from .inputs import (
     LINK_CHOICES,
     form_from,
@@ -86,6 +88,8 @@ def supplement(options: Namespace) -> None:
     else:
         result = eq.link(**pair_from(options), **given(options, *LINK_CHOICES))
     _write(result, options.output, options.responses or False, options)
+    for note in missing_covariances(result.forms):
+        print(with_option_names(note), file=sys.stderr)
 
 
 def check_calibration(options: Namespace) -> None:

@@ -6,6 +6,7 @@ import json
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -74,7 +75,8 @@ def write_supplement(
     forms = for_publication(given, roles)
     _require_own_models(forms)
     options = recipes.stored_options(cut, table)
-    texts = {layout.form_file(role): saved.write(x) for role, x in zip(roles, forms, strict=True)}
+    write = partial(saved.write, texts={})  # a shared covariance takes long to print
+    texts = {layout.form_file(role): write(form) for role, form in zip(roles, forms, strict=True)}
     if isinstance(result, Calibration):
         recipe, more = calibrations.recipe_of(result), _fitted_responses(result, responses)
     else:

@@ -141,4 +141,4 @@ def worked_solution_2():
 
 
 # %% [markdown]
-# Back to [the start](00_start.ipynb).
+# That ends the course: back to [the start](00_start.ipynb).
