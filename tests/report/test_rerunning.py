@@ -9,6 +9,7 @@ import pytest
 from report_pages import code_of, files_of, words, written
 
 import equate as eq
+from equate.analysis.simulation.identity import identity
 from equate.cli import main
 from equate.examples import simulated_form, simulated_pair
 from equate.report import sections
@@ -128,6 +129,15 @@ def test_examinees_data_never_reach_the_code(tmp_path):
     new, old = (eq.read_form(path, D=1.7) for path in tables("2pl"))
     page = written(eq.link(new.with_sample(abilities=[-1.2345, 0, 1] * 9), to=old), tmp_path)
     assert "1.2345" not in code_of(page) and list(files_of(page)) == ["new.json", "old.json"]
+
+
+def test_a_forms_origin_does_not_tie_a_checkpoint_to_a_folder(tmp_path, monkeypatch):
+    found = []
+    for folder in ("private-a", "private-b"):
+        monkeypatch.chdir(tmp_path / folder)
+        simulated_form("2pl", 4).save("form.json")
+        found.append(identity(eq.read_form("form.json").expected_score))
+    assert found[0] == found[1]
 
 
 def test_what_counts_as_a_folder(tmp_path):
