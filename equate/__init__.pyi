@@ -22,6 +22,9 @@ from .analysis.diagnostics.alternatives import influence as influence
 from .analysis.diagnostics.alternatives import sensitivity as sensitivity
 from .analysis.diagnostics.anchor_drift import drift as drift
 from .analysis.diagnostics.budget import error_budget as error_budget
+from .analysis.diagnostics.changes import compare_links as compare_links
+from .analysis.diagnostics.cut_scores import cut_scores as cut_scores
+from .analysis.groups import compare_groups as compare_groups
 from .analysis.planning import plan as plan
 from .analysis.planning import resize_anchor as resize_anchor
 from .analysis.replication.search import replicate as replicate
@@ -46,6 +49,8 @@ from .papers.lord_study import lord_study as lord_study
 from .papers.reproduction import reproduce as reproduce
 from .plots.scores import plot_tables as plot_tables
 from .report import write_report as write_report
+from .supplement.verification import verify as verify
+from .supplement.writing import write_supplement as write_supplement
 from .teaching import estimated_pair as estimated_pair
 from .teaching import guessing_curve as guessing_curve
 from .teaching import with_drift as with_drift

@@ -14,7 +14,7 @@ from equate.core.models import MODELS
 # Each may import those before it.
 LAYERS = """
 core symbolic readers estimation datasets examples analysis baker teaching papers plots course
-widgets report cli __main__
+widgets report supplement cli __main__
 """.split()  # noqa: SIM905
 MOST_LINES_IN_CORE = 3_500
 PATHS = {
@@ -108,7 +108,7 @@ print(*sys.modules)
     loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
     ours = {name for name in loaded if name.startswith("equate.")}
     assert ours - set(within("core")) == {
-        *("equate.readers", "equate.readers.form", "equate.readers.rows"),
+        *("equate.readers", "equate.readers.form", "equate.readers.rows", "equate.readers.origin"),
         *("equate.readers.covariance_checks", "equate.readers.anchors", "equate.analysis"),
         *("equate.analysis.two_forms", "equate.analysis.pairing", "equate.analysis.tables"),
     }

@@ -45,8 +45,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
     from . import commands  # after parsing, so that --help does not wait for numpy
 
+    status = None
     try:
-        getattr(commands, options.command)(options)
+        status = getattr(commands, options.command)(options)
         sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as head, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -56,4 +57,4 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("equate: interrupted.", file=sys.stderr)
         return INTERRUPTED
-    return 0
+    return status or 0

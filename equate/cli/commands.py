@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import shlex
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -32,6 +31,9 @@ from .inputs import (
     table_from,
     writable,
 )
+from .supplements import check_calibration, page_from, without_folders, write_calibration
+from .supplements import supplement as supplement
+from .supplements import verify as verify
 
 
 def _json(data: Any) -> str:
@@ -108,6 +110,7 @@ def _deliver(table: Any, output: str | None, options: Namespace) -> None:
 
 def calibrate(options: Namespace) -> None:
     output = output_from(options)
+    check_calibration(options)
     if options.forms and not Path(options.forms).is_dir():
         raise EquateError(f"Cannot write into {options.forms}: there is no such folder.")
     lists: dict[str, Any] = {
@@ -131,22 +134,20 @@ def calibrate(options: Namespace) -> None:
     for path, form in forms.items():
         form.save(path)
         _tell(f"Wrote {path}.")
+    write_calibration(fit, options)
     _show(fit, options)
 
 
 def report(options: Namespace) -> None:
     output = output_from(options)
     assert output is not None
-    cuts = split(options.cut)
     found = eq.link(**pair_from(options), **given(options, *LINK_CHOICES))
     eq.write_report(
         found,
         output,
-        equating="observed-score" if options.observed else "true-score",
         inputs=input_files(options),
-        command=shlex.join(["equate", *options.words]),
-        **given(options, "title", "cut_on", "alpha", "weight", "population") | table_from(options),
-        cut=cuts[0] if cuts and len(cuts) == 1 else cuts,
+        command=without_folders(options),
+        **page_from(options),
     )
     for note in missing_covariances(found.forms):
         _tell(note)

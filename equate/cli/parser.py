@@ -253,7 +253,29 @@ def _calibrate(command: argparse.ArgumentParser) -> None:
     _many(command, "--ignore", "COLUMN", "columns to leave out")
     _output(command, "write the form; .json keeps the covariance in the same file")
     command.add_argument("--forms", metavar="FOLDER", help="write each group's form as GROUP.json")
+    command.add_argument("--supplement", metavar="FOLDER", help="write a supplement")
+    command.add_argument(
+        "--with-responses", action="store_true", default=None, help="and put the responses in it"
+    )
+    _page(command)
     _json(command)
+
+
+def _page(command: argparse.ArgumentParser) -> None:
+    _table(command).add_argument("--cut", action="append", help="cut scores, such as 9 or 9,15")
+    command.add_argument("--cut-on", help="raw (default), or reported for cuts on the scale")
+    command.add_argument("--alpha", type=float, help="the drift tests' false-alarm rate (0.05)")
+    command.add_argument("--title", help="the page's title")
+
+
+def _supplement(command: argparse.ArgumentParser) -> None:
+    command.epilog = "The folder holds item parameters. For a calibration, see calibrate --help."
+    _two_forms(command)
+    command.add_argument("more", metavar="MORE", nargs="*", help="more forms, linked all at once")
+    command.add_argument("--chain", action="store_true", help="link each form to the next instead")
+    _page(command)
+    _many(command, "--responses", "FILE", "put in these responses: one file a form, OLD's last")
+    command.add_argument("-o", "--output", metavar="FOLDER", required=True, help="a new folder")
 
 
 def _replicate(command: argparse.ArgumentParser) -> None:
@@ -289,11 +311,13 @@ def build_parser() -> argparse.ArgumentParser:
 
     report = add("report", "write a link, its table and its diagnostics as one web page")
     _two_forms(report)
-    _table(report).add_argument("--cut", action="append", help="cut scores, such as 9 or 9,15")
-    report.add_argument("--cut-on", help="raw (default), or reported for cuts on the scale")
-    report.add_argument("--alpha", type=float, help="the drift tests' false-alarm rate (0.05)")
-    report.add_argument("--title", help="the page's title")
+    _page(report)
     _output(report, "the page to write", required=True)
+
+    _supplement(add("supplement", "write a folder from which anyone can compute a link again"))
+    verify = add("verify", "compute a supplement's numbers again, and name what differs")
+    verify.add_argument("folder", metavar="FOLDER")
+    _json(verify)
 
     _replicate(add("replicate", "find the settings that give published linking constants"))
 

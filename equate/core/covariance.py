@@ -67,6 +67,9 @@ class Sample:
     """A digest of the estimates, by which a sample is known again after saving and reading."""
     is_supposed: bool = False
     """Each call of ``with_sample`` supposes other examinees, even for the same estimates."""
+    source: str = "given"
+    """Or ``"calibration"``, ``"sample size"`` or ``"known abilities"``."""
+    examinees: float | None = None
 
     def __hash__(self) -> int:
         return hash(self.key)

@@ -265,13 +265,13 @@ class Form(Result):
             matrix += sample.covariance.times(J) @ J.T
         return (matrix + matrix.T) / 2
 
-    def with_errors(self, covariance: Covariance, is_supposed: bool = False) -> Self:
+    def with_errors(self, covariance: Covariance, source: str = "given", n: Any = None) -> Self:
         """The form with a sample of its own, in which its parameters have this covariance."""
         variances = (
             np.einsum("npp->np", matrices).tobytes() for _, matrices in covariance.diagonal
         )
         key = hashlib.sha256(b"".join([self.digest.encode(), *variances])).hexdigest()[:32]
-        sample = Sample(covariance, key, is_supposed)
+        sample = Sample(covariance, key, source in ("sample size", "known abilities"), source, n)
         return replace(self, samples=(Dependence(sample, np.arange(covariance.size)),))
 
     @abstractmethod
@@ -300,7 +300,7 @@ class Form(Result):
                     raise EquateError("mean and sd would be ignored beside abilities.")
                 theta = numbers("abilities", abilities)
                 lords = known_ability_covariance(self.blocks, theta, np.ones(len(theta)))
-                return self.with_errors(lords, is_supposed=True)
+                return self.with_errors(lords, "known abilities", float(len(theta)))
             if not 1 <= (n := number("n", n)) <= 1e15:
                 raise EquateError(f"n must be a sample size of 1 or more, not {n:g}.")
             form, group = self, self.assumed_population()
@@ -309,10 +309,10 @@ class Form(Result):
                 group = (form := self.with_population(*moments)).assumed_population()
             if not known_abilities:
                 marginal = marginal_covariance(self.blocks, group, n)
-                return form.with_errors(marginal, is_supposed=True)
+                return form.with_errors(marginal, "sample size", n)
             grid = group.grid("normal:-6:6:121")
             lords = known_ability_covariance(self.blocks, grid.points, n * grid.weights)
-            return form.with_errors(lords, is_supposed=True)
+            return form.with_errors(lords, "known abilities", n)
 
     def rows(self) -> list[dict[str, Any]]:
         """The item table as dictionaries, without the empty cells."""

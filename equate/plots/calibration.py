@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from . import style
+from .labels import shortened
 
 if TYPE_CHECKING:
     from ..estimation.calibration.result import Calibration
@@ -28,6 +29,7 @@ def plot_fit(fit: Calibration, ax: Axes | None, item: str) -> Axes:
         ax.plot(theta, curve, color=colour, lw=style.LINE, label=label)
         ax.plot(abilities, proportions[:, k], "o", color=colour, mec="white", ms=7, zorder=3)
     ax.set_ylim(-0.02, 1.02)
-    title = f"Item {style.literal(item)} ({row.layout.model}): fitted and observed"
+    short = shortened([item, *fit.form.items], 24)[0]
+    title = f"Item {style.literal(short)} ({row.layout.model}): fitted and observed"
     place = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
     return style.finish(ax, style.ABILITY, "Proportion", title, **place)

@@ -12,6 +12,7 @@ from ..core.blocks import Block, expected_score
 from ..core.errors import EquateError
 from . import style
 from .forms import abilities_of, category_label
+from .labels import shortened
 
 if TYPE_CHECKING:
     from ..analysis.batch import LinkBatch, MethodComparison
@@ -52,7 +53,8 @@ def _one_anchor(link: Link, ax: Axes | None, item: str) -> Axes:
         colour, label = style.category_colour(k), category_label(link.old, partner, k)
         ax.plot(theta, old[:, k], color=colour, lw=style.LINE, label=label)
         ax.plot(theta, new[:, k], "--", color=colour, lw=style.LINE)
-    title = f"Anchor {style.literal(item)}: old (solid) and new, linked (dashed)"
+    short = shortened([item, *link.common], 24)[0]
+    title = f"Anchor {style.literal(short)}: old (solid) and new, linked (dashed)"
     return style.finish(ax, OLD_ABILITY, "Probability", title)
 
 

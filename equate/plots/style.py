@@ -7,6 +7,8 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
+from .labels import shortened
+
 # Okabe and Ito's colour-blind-safe palette. A thing keeps its colour in every figure.
 OLD = "#0072B2"
 NEW = "#D55E00"
@@ -51,7 +53,7 @@ def finish(ax: Axes, x: str, y: str, title: str = "", **legend: Any) -> Axes:
     """Label the axes, and add a legend if anything drawn has a label."""
     ax.set_xlabel(x, fontsize=TEXT)
     ax.set_ylabel(y, fontsize=TEXT)
-    ax.set_title(title, fontsize=TEXT + 1, loc="left")
+    ax.set_title(title, fontsize=TEXT + 1, loc="left", wrap=True)
     ax.tick_params(labelsize=TEXT - 1)
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(color="#E8E8E8")
@@ -64,5 +66,5 @@ def finish(ax: Axes, x: str, y: str, title: str = "", **legend: Any) -> Axes:
 def item_ticks(ax: Axes, ids: Sequence[str]) -> None:
     """Put item ids on the x axis, thinned out where they would overlap."""
     shown = range(0, len(ids), -(-len(ids) // 30))
-    labels = [ids[i] if len(ids[i]) <= 14 else f"{ids[i][:13]}…" for i in shown]
+    labels = shortened([ids[i] for i in shown], 14)
     ax.set_xticks(shown, [literal(label) for label in labels], rotation=90)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -122,6 +123,9 @@ def checked_matrix(names: Sequence[str], matrix: Array) -> Array:
     if asymmetry.max() > _ASYMMETRY:
         row, column = divmod(int(asymmetry.argmax()), len(names))
         raise EquateError(f"the covariance is not symmetric at {names[row]}, {names[column]}.")
+    with suppress(np.linalg.LinAlgError):  # most pass without the slow look at their digits
+        np.linalg.cholesky(correlation + _NEGATIVE_EIGENVALUE * np.eye(len(names)))
+        return matrix
     # A fixed number of decimals moves the zero eigenvalues of constrained items too.
     decimal = 10.0 ** -_decimals(_sample(matrix)) * np.sqrt(len(names))
     absolute = min(decimal, _ROUNDED_VARIANCE * float(np.median(variances)))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from ..core.blocks import in_pieces
 from ..core.errors import MAX_ITEMS, EquateError, blaming, listing, number, one_of
 from ..core.results import Summary
 from .covariance_checks import checked_covariance
+from .origin import Origin, recorded
 from .rows import is_empty, is_extreme, parse_item
 
 if TYPE_CHECKING:
@@ -35,10 +36,18 @@ class Form(forms.Form):
         Items whose estimates are a program's stand-in for infinity. They are never anchors.
     left_out
         The headings of the filled columns of its table that were not read.
+    origin
+        The calls that made it from files, which a report shows.
     """
 
     extreme: frozenset[str] = frozenset()
     left_out: tuple[str, ...] = ()
+    origin: Origin | None = field(default=None, metadata={"is_provenance": True})
+
+    if not TYPE_CHECKING:  # a type checker would lose their Self
+        with_sample = recorded()(forms.Form.with_sample)
+        with_population = recorded()(forms.Form.with_population)
+        select = recorded()(forms.Form.select)
 
     @classmethod
     def from_rows(

@@ -19,6 +19,7 @@ from .covariance_checks import checked_covariance
 from .covariances import read_covariance
 from .form import Form
 from .headings import model_name
+from .origin import recorded
 from .per_item import by_id, per_item, split_key
 from .rows import is_empty, parse_key, tidy
 from .tables import Table, name_of, open_table
@@ -27,6 +28,7 @@ from .tables import Table, name_of, open_table
 _MAX_ROWS = 10 * MAX_ITEMS
 
 
+@recorded("source", "covariance", "steps", companion=companion_file)
 def read_form(
     source: Any,
     *,

@@ -24,13 +24,17 @@ _PARTS = {1: {"covariance"}, 2: {"population", "linked_to", "samples"}}
 AnyForm = TypeVar("AnyForm", bound=Form)
 
 
-def write(form: Form) -> str:
-    """One line for each item, and for each sample."""
+def _json(part: Any) -> str:
+    return json.dumps(part, allow_nan=False, default=lambda array: array.tolist())
 
-    def listed(parts: list[Any]) -> str:
-        lines = (json.dumps(plain(part), allow_nan=False) for part in parts)
-        return "[\n    " + ",\n    ".join(lines) + "\n  ]" if parts else "[]"
 
+def write(form: Form, texts: dict[Covariance, str] | None = None) -> str:
+    """One line for each item, and for each sample. Forms of one sample may share ``texts``."""
+
+    def listed(lines: list[str]) -> str:
+        return "[\n    " + ",\n    ".join(lines) + "\n  ]" if lines else "[]"
+
+    texts = {} if texts is None else texts
     population: dict[str, Any] | None = None
     if group := form.population:
         population = {"mean": group.mean, "sd": group.sd}
@@ -42,24 +46,24 @@ def write(form: Form) -> str:
     parts = {
         "format": json.dumps(FORMAT),
         "version": VERSION,
-        "items": listed(form.rows()),
+        "items": listed(list(map(_json, form.rows()))),
         "population": json.dumps(plain(population)),
         "linked_to": json.dumps(form.linked_to or None),
-        "samples": listed(list(map(_described, keys, form.samples))),
+        "samples": listed(list(map(partial(_described, texts), keys, form.samples))),
     }
     return "{\n" + ",\n".join(f'  "{name}": {part}' for name, part in parts.items()) + "\n}\n"
 
 
-def _described(key: str, part: Dependence) -> dict[str, Any]:
-    covariance = part.sample.covariance
-    return {
-        "id": key,
-        "slots": part.slots,
-        "rescaled": [part.slope, part.intercept],
-        "links": part.links,
-        "blocks": [{"slots": slots, "matrix": matrix} for slots, matrix in covariance.groups()],
-        "update": covariance.update,
-    }
+def _described(texts: dict[Covariance, str], key: str, part: Dependence) -> str:
+    sample, covariance = part.sample, part.sample.covariance
+    if covariance not in texts:
+        blocks = [{"slots": slots, "matrix": matrix} for slots, matrix in covariance.groups()]
+        texts[covariance] = f'"blocks": {_json(blocks)}, "update": {_json(covariance.update)}'
+    own: dict[str, Any] = {"id": key}
+    if sample.examinees:
+        own |= {"source": sample.source, "examinees": sample.examinees}
+    own |= {"slots": part.slots, "rescaled": [part.slope, part.intercept], "links": part.links}
+    return f"{_json(own).removesuffix('}')}, {texts[covariance]}}}"
 
 
 def read(text: str) -> Contents:
@@ -164,6 +168,9 @@ def _dependence(saved: dict[str, Any], sizes: set[int]) -> Dependence:
         (_finite(J, len(J), len(slots)), _finite(K, len(J), size)) for J, K in saved["links"]
     )
     sample = Sample(covariance, str(saved["id"]))
+    if "examinees" in saved:
+        examinees = number("a sample's examinees", saved["examinees"], positive=True)
+        sample = replace(sample, source=str(saved["source"]), examinees=examinees)
     return Dependence(
         sample, slots, number("a sample's slope", slope, positive=True), intercept, links
     )

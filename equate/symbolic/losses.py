@@ -1,6 +1,7 @@
 """A user's own loss: read it, check it, and compile its derivatives."""
 
 import ast
+import operator
 from functools import lru_cache
 from typing import Any
 
@@ -13,8 +14,12 @@ from .printing import compiled
 
 _NAMES = {name: getattr(sp.functions, name) for name in sp.functions.__all__}
 _NAMES |= {"u": u, "pi": sp.pi, "E": sp.E}
-_SYNTAX = (ast.Expression, ast.BinOp, ast.UnaryOp, ast.Call, ast.Tuple, ast.Compare, ast.Load)
-_OPERATORS = (ast.operator, ast.unaryop, ast.cmpop)
+_OPERATORS: dict[type, Any] = {
+    **{ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Pow: operator.pow},
+    **{ast.Div: operator.truediv, ast.USub: operator.neg, ast.UAdd: operator.pos},
+    **{ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge},
+    **{ast.BitAnd: operator.and_, ast.BitOr: operator.or_, ast.Invert: operator.invert},
+}
 _EXAMPLE = "an expression in u, an anchor's squared misfit, such as log(1 + u / 0.03**2)"
 # A misfit is a difference in probability, so its square lies between 0 and 1.
 _SQUARED_MISFITS = np.r_[0, np.geomspace(1e-10, 1, 201)]
@@ -40,22 +45,35 @@ def own_loss(expression: Any) -> OwnLoss:
     return OwnLoss(str(expression).strip())
 
 
-def _is_mathematics(node: ast.AST) -> bool:
-    if isinstance(node, ast.Name):
-        return node.id in _NAMES
-    if isinstance(node, ast.Constant):
-        return isinstance(node.value, int | float)
-    return isinstance(node, _SYNTAX + _OPERATORS)
+def _built(node: ast.expr) -> Any:
+    """Numbers, u, arithmetic and sympy's functions. Anything else is an error."""
+    match node:
+        case ast.Constant(bool(truth)):
+            return truth
+        case ast.Constant(int(whole)):
+            return sp.Integer(whole)
+        case ast.Constant(float(decimal)):
+            return sp.Float(repr(decimal))
+        case ast.Name(name):
+            return _NAMES[name]
+        case ast.Tuple(parts):
+            return tuple(map(_built, parts))
+        case ast.UnaryOp(sign, operand):
+            return _OPERATORS[type(sign)](_built(operand))
+        case ast.BinOp(left, sign, right) | ast.Compare(left, [sign], [right]):
+            return _OPERATORS[type(sign)](_built(left), _built(right))
+        case ast.Call(ast.Name(name), arguments, []):
+            return _NAMES[name](*map(_built, arguments))
+    raise ValueError
 
 
 def _parsed(text: str) -> sp.Expr:
-    """sympy evaluates text as Python, so it is shown only numbers, u and its own functions."""
+    """The text may come from somebody's supplement, and sympy's parsers would run it as Python."""
     try:
-        if all(map(_is_mathematics, ast.walk(ast.parse(text, mode="eval")))):
-            rho = sp.sympify(text.replace("^", "**"), locals=_NAMES)
-            if isinstance(rho, sp.Expr) and rho.free_symbols == {u}:
-                return rho
-    except (SyntaxError, TypeError, ValueError, AttributeError):
+        rho = _built(ast.parse(text.replace("^", "**"), mode="eval").body)
+        if isinstance(rho, sp.Expr) and rho.free_symbols == {u}:
+            return rho
+    except (SyntaxError, TypeError, ValueError, AttributeError, KeyError, RecursionError):
         pass
     raise EquateError(f"loss must be 'robust' or {_EXAMPLE}, not {text!r}.")
 

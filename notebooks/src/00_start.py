@@ -92,6 +92,7 @@ eq.explore_link(new, to=old)
 # | 21 | [Lord's comparison today](21_lords_comparison.ipynb) † | IRT against observed scores |
 # | | **Any time after lesson 3** | |
 # | 22 | [Standard errors](22_standard_errors.ipynb) | The one idea behind all of them |
+# | 23 | [A supplement](23_supplement.ipynb) | A folder that anyone can verify |
 #
 # † These use published data, which you download once by running `eq.datasets.fetch()` in a new
 # cell. Everything else is simulated and needs no network.

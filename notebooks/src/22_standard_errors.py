@@ -319,5 +319,5 @@ def worked_solution_3():
 
 # %% [markdown]
 # If you came from lesson 3, go on to [the gradients](04_gradients.ipynb) or to
-# [score equating](09_score_equating.ipynb). Otherwise that ends the course: back to
-# [the start](00_start.ipynb).
+# [score equating](09_score_equating.ipynb). Otherwise, next:
+# [A supplement](23_supplement.ipynb).

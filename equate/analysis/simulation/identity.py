@@ -137,7 +137,8 @@ def _contents(value: Any) -> list[Any]:
     if type(value) is np.ndarray and not value.dtype.hasobject:
         return [str(value.dtype), value.shape, _hashed(value.tobytes())]
     if dataclasses.is_dataclass(value):
-        fields = [field.name for field in dataclasses.fields(value)]
+        # Where a form's file lay changes no result.
+        fields = [x.name for x in dataclasses.fields(value) if "is_provenance" not in x.metadata]
         others = [name for name in getattr(value, "__dict__", ()) if not hasattr(type(value), name)]
         return [type(value), *(getattr(value, name, None) for name in sorted({*fields, *others}))]
     if isinstance(value, property):

@@ -9,6 +9,7 @@ from ...core.arrays import Array
 from ...core.errors import EquateError, blaming, number, one_of
 from ...core.forms import Form
 from ...readers.coding import Coded, code_responses
+from ...readers.origin import recorded
 from ...readers.per_item import by_id
 from ..progress import progress_bar
 from ..threads import one_blas_thread
@@ -16,6 +17,7 @@ from .booklets import find_booklets, require_one_population
 from .design import design_of
 from .fitting import estimate
 from .grouping import BOOKLETS, grouped
+from .origins import with_origins
 from .result import Calibration
 from .screening import screen
 
@@ -23,6 +25,7 @@ _MOST_GROUPS = 200
 _MOST_RESPONSES = 200_000_000
 
 
+@recorded("responses", attach=with_origins)
 def calibrate(
     responses: Any,
     model: Any,

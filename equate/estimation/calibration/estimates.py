@@ -128,7 +128,9 @@ def estimates(
         covariance = influence @ jacobian[:, problem.free].T
     else:
         covariance = influence @ errors.spread @ influence.T
-    whole = design.outline.with_parameters(values).with_errors(Covariance.full(covariance))
+    whole = design.outline.with_parameters(values).with_errors(
+        Covariance.full(covariance), "calibration", float(design.codes.shape[1])
+    )
     samples = list(whole.samples)
     if design.bank:
         # A change in the anchors moves the maximum, by the implicit function theorem.
