@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import shlex
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -14,7 +13,9 @@ import equate as eq
 
 from ..core.errors import EquateError, listing
 from ..core.results import Result, plain
+from ..core.uncertainty import missing_covariances
 from ..readers.writing import write_whole
+from .advice import with_option_names
 from .examinees import abilities_from, observed_from
 from .inputs import (
     LINK_CHOICES,
@@ -30,6 +31,9 @@ from .inputs import (
     table_from,
     writable,
 )
+from .supplements import check_calibration, page_from, without_folders, write_calibration
+from .supplements import supplement as supplement
+from .supplements import verify as verify
 
 
 def _json(data: Any) -> str:
@@ -37,11 +41,11 @@ def _json(data: Any) -> str:
 
 
 def _show(result: Result, options: Namespace) -> None:
-    print(_json(result.to_dict()) if options.json else result)
+    print(with_option_names(_json(result.to_dict()) if options.json else str(result)))
 
 
 def _tell(message: str) -> None:
-    print(message, file=sys.stderr)
+    print(with_option_names(message), file=sys.stderr)
 
 
 def link(options: Namespace) -> None:
@@ -106,6 +110,7 @@ def _deliver(table: Any, output: str | None, options: Namespace) -> None:
 
 def calibrate(options: Namespace) -> None:
     output = output_from(options)
+    check_calibration(options)
     if options.forms and not Path(options.forms).is_dir():
         raise EquateError(f"Cannot write into {options.forms}: there is no such folder.")
     lists: dict[str, Any] = {
@@ -129,22 +134,23 @@ def calibrate(options: Namespace) -> None:
     for path, form in forms.items():
         form.save(path)
         _tell(f"Wrote {path}.")
+    write_calibration(fit, options)
     _show(fit, options)
 
 
 def report(options: Namespace) -> None:
     output = output_from(options)
     assert output is not None
-    cuts = split(options.cut)
+    found = eq.link(**pair_from(options), **given(options, *LINK_CHOICES))
     eq.write_report(
-        eq.link(**pair_from(options), **given(options, *LINK_CHOICES)),
+        found,
         output,
-        equating="observed-score" if options.observed else "true-score",
         inputs=input_files(options),
-        command=shlex.join(["equate", *options.words]),
-        **given(options, "title", "cut_on", "alpha", "weight", "population") | table_from(options),
-        cut=cuts[0] if cuts and len(cuts) == 1 else cuts,
+        command=without_folders(options),
+        **page_from(options),
     )
+    for note in missing_covariances(found.forms):
+        _tell(note)
     _tell(f"Wrote {output}.")
 
 

@@ -9,12 +9,15 @@ from ...core.arrays import Array
 from ...core.errors import EquateError, blaming, number, one_of
 from ...core.forms import Form
 from ...readers.coding import Coded, code_responses
+from ...readers.origin import recorded
 from ...readers.per_item import by_id
 from ..progress import progress_bar
+from ..threads import one_blas_thread
 from .booklets import find_booklets, require_one_population
 from .design import design_of
 from .fitting import estimate
 from .grouping import BOOKLETS, grouped
+from .origins import with_origins
 from .result import Calibration
 from .screening import screen
 
@@ -22,6 +25,7 @@ _MOST_GROUPS = 200
 _MOST_RESPONSES = 200_000_000
 
 
+@recorded("responses", attach=with_origins)
 def calibrate(
     responses: Any,
     model: Any,
@@ -131,7 +135,7 @@ def calibrate(
     if D not in (None, 1) and not any(block.model.scaled for block in coded.outline.blocks):
         raise EquateError(f"D={D:g} would be ignored, as none of the models has a D.")
     bar = progress_bar("Calibrating", progress, total=1, bar_format="{l_bar}{bar}| {elapsed}")
-    with bar, blaming(coded.outline.name):
+    with bar, one_blas_thread(), blaming(coded.outline.name):
         coded, labels = _one_row_each(coded, table.labels)
         if labels is None and groups is None:
             require_one_population(coded, frozenset(x.id for x in anchors))

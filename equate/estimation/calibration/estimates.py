@@ -102,7 +102,7 @@ class Errors(NamedTuple):
     inverse: Array
     """Of the negative Hessian."""
     spread: Array | None
-    """The covariance of the gradient, or None if it equals the negative Hessian."""
+    """The covariance of the gradient, or None to take the negative Hessian for it."""
     cross: Array
     """The negative Hessian between the free entries and the held ones."""
     held_in_bank: Array
@@ -128,7 +128,9 @@ def estimates(
         covariance = influence @ jacobian[:, problem.free].T
     else:
         covariance = influence @ errors.spread @ influence.T
-    whole = design.outline.with_parameters(values).with_errors(Covariance.full(covariance))
+    whole = design.outline.with_parameters(values).with_errors(
+        Covariance.full(covariance), "calibration", float(design.codes.shape[1])
+    )
     samples = list(whole.samples)
     if design.bank:
         # A change in the anchors moves the maximum, by the implicit function theorem.
