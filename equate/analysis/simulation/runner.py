@@ -21,7 +21,7 @@ from .identity import identity
 from .responses import count, generator
 from .study import Study
 
-MAX_REPLICATIONS = 1_000_000
+MAX_REPLICATIONS = 500_000
 
 
 def run_study(
