@@ -93,6 +93,7 @@ def test_the_other_calls_take_it(capsys):
     rows = eq.sensitivity(eq.link(NEW, to=OLD)).to_frame().set_index("choice")
     several = [call([NEW, OLD], to=OLD, loss="robust") for call in (eq.chain, eq.link_forms)]
     assert_allclose([rows.slope["robust loss"], *(x.slope[0] for x in several)], robust.slope)
+    assert_allclose([x.pairwise_links()[0].slope for x in several], robust.slope)
     labels = eq.sensitivity(robust).labels
     assert "haebara" in labels and "robust loss" not in labels
     new, old = (str(REFERENCE / "lord" / f"{side}.csv") for side in ("new", "old"))

@@ -23,6 +23,7 @@ from ...core.uncertainty import have_covariances, notes_on_constants
 from ...readers.anchors import find_anchors
 from ..tables import Link as PublicLink
 from ..tables import apply, observed_score, true_score
+from ..two_forms import with_loss
 from .joint_errors import JointErrors
 
 if TYPE_CHECKING:
@@ -177,10 +178,10 @@ class LinkedForms(Result):
         if self.links:
             return self.links
         method, grid, symmetric = map(self.settings.get, ("method", "grid", "symmetric"))
-        estimator, exclude = (
-            choose_method(str(method), grid, symmetric, None),
-            self.settings["exclude"],
+        estimator = with_loss(
+            choose_method(str(method), grid, symmetric), self.settings.get("loss")
         )
+        exclude = self.settings["exclude"]
         return tuple(
             PublicLink.estimate(anchors_between(new, old, exclude), estimator)
             for old, new in combinations(self.forms, 2)
