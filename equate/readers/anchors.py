@@ -9,7 +9,9 @@ from typing import Any
 from ..core.errors import EquateError, listing
 from ..core.forms import Form, as_ids, require_forms
 from ..core.linking.anchors import Anchors, match
+from .options import OptionError
 
+PAIRING_ADVICE = "If they are the same items, give them one id or pair them with anchors=."
 _MARKS = string.punctuation + " “”‘’«»†‡"
 
 
@@ -24,10 +26,16 @@ def find_anchors(
         advice = "Give common items the same id, or pair them with anchors=."
         if len(new) == len(old):
             advice += ' For two calibrations of one test, give anchors="position".'
-        raise EquateError(
+        finding = (
             f"{new.name} and {old.name} have no common items: their ids begin "
-            f"{listing(new.items, 3)} and {listing(old.items, 3)}. " + " ".join(notes or [advice])
+            f"{listing(new.items, 3)} and {listing(old.items, 3)}."
         )
+        if notes:
+            finding, advice = (
+                f"{finding} {notes[0].removesuffix(PAIRING_ADVICE).rstrip()}",
+                PAIRING_ADVICE,
+            )
+        raise OptionError(finding, advice, anchors=())
     excluded = {}
     if exclude is not None:
         by_either_id = {old_id: id for id, old_id in pairs.items()} | {id: id for id in pairs}
@@ -57,7 +65,7 @@ def _near_misses(new: Form, old: Form) -> list[str]:
         return []
     return [
         f"These ids differ only in case or marks, and are not anchors: {listing(close, 20)}. "
-        "If they are the same items, give them one id or pair them with anchors=."
+        + PAIRING_ADVICE
     ]
 
 

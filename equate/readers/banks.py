@@ -7,6 +7,7 @@ import re
 from ..core.errors import EquateError, blaming, number
 from ..core.models import model_named
 from .contents import Cells, numbered
+from .options import OptionError
 from .rows import is_empty, parameter
 
 SIGNS = {"plus": 1, "minus": -1}
@@ -35,14 +36,17 @@ def restate(rows: list[Cells], sign: str | None) -> None:
             elif model in RIGHT_WRONG and "b1" in row:  # a bank's first threshold
                 row["b"] = row.pop("b1")
             if any(name.startswith("tau") and not is_empty(cell) for name, cell in row.items()):
-                raise EquateError(
-                    "its steps tau are deviations from a location b, which it lacks. If they are "
-                    "the steps themselves, map them to b1, b2, ... with columns=."
+                raise OptionError(
+                    "its steps tau are deviations from a location b, which it lacks.",
+                    "If they are the steps themselves, map them to b1, b2, ... with columns=.",
+                    columns=(),
                 )
             if _model(row) in STEPPED:
                 _check_stepped(row)
     if sign is not None and not located:
-        raise EquateError("steps= would be ignored, as no item has both a location and steps.")
+        raise OptionError(
+            "steps= would be ignored, as no item has both a location and steps.", steps=()
+        )
     if not has_slopes and any(_model(row) == "pcm" for row in rows):
         for row in rows:
             if _model(row) is None and not has_steps(row):
@@ -79,9 +83,11 @@ def _name_positions(row: Cells) -> None:
     elif model in STEPPED:
         cells = {"a": values[0]} | numbered("b", values[1:])
     else:
-        raise EquateError(
+        raise OptionError(
             f"its {len(values)} values par1, par2, ... need a right/wrong, graded or "
-            "partial-credit model that has so many. Fill in a model column, or give model=."
+            "partial-credit model that has so many.",
+            "Fill in a model column, or give model=.",
+            model=(),
         )
     if twice := [name for name in cells if not is_empty(row.get(name))]:
         raise EquateError(f"it states {twice[0]} twice: by name, and among par1, par2, ...")
@@ -95,14 +101,16 @@ def _add_location(row: Cells, sign: str | None, usual_model: str) -> bool:
     if not (found and is_stepped):
         return bool(found)
     if len(found) > 1:
-        raise EquateError("it has two sets of steps. Leave one out with columns=.")
+        raise OptionError("it has two sets of steps.", "Leave one out with columns=.", columns=())
     if _model(row) in RIGHT_WRONG:
         raise EquateError(f"it has steps, and a {_model(row)} item has none.")
     if sign is None:
-        raise EquateError(
-            'it has a location and steps, whose sign differs between programmes. Give steps="plus" '
-            'if a step is the location plus its value, as in PISA, or steps="minus", as in '
-            "PARSCALE. If the values are the steps themselves, ignore the location with columns=."
+        raise OptionError(
+            "it has a location and steps, whose sign differs between programmes.",
+            'Give steps="plus" if a step is the location plus its value, as in PISA, or '
+            'steps="minus", as in PARSCALE. If the values are the steps themselves, ignore the '
+            "location with columns=.",
+            steps=(),
         )
     (deviations,) = found
     if not is_empty(row.get("categories")):

@@ -36,8 +36,10 @@ class Contents:
     covariance: Sequence[Matrix] = ()
     finish: Callable[[Any], Any] = lambda form: form
     """Adds to the form what else the file states, such as its population."""
+    headings: tuple[str, ...] = ()
+    """The headings of a table's filled columns."""
     left_out: tuple[str, ...] = ()
-    """The headings of the filled columns that were not read."""
+    """Those of them that were not read."""
     unknown: tuple[str, ...] = ()
     """Those of them that were neither understood nor ignored by the user."""
     unknown_numbers: tuple[str, ...] = ()

@@ -14,6 +14,7 @@ from ..core.blocks import in_pieces
 from ..core.errors import MAX_ITEMS, EquateError, blaming, listing, number, one_of
 from ..core.results import Summary
 from .covariance_checks import checked_covariance
+from .options import OptionError
 from .rows import is_empty, is_extreme, parse_item
 
 if TYPE_CHECKING:
@@ -67,7 +68,9 @@ class Form(forms.Form):
                 if is_extreme(row):
                     extreme.add(items[-1].id)
         if D not in (None, 1) and not any(item.layout.model.scaled for item in items):
-            raise EquateError(f"{name}: D={D:g} would be ignored, as none of its models has a D.")
+            raise OptionError(
+                f"{name}: D={D:g} would be ignored, as none of its models has a D.", D=()
+            )
         return replace(cls.from_items(items, name), extreme=frozenset(extreme))
 
     def rows(self) -> list[dict[str, Any]]:

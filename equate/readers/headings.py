@@ -10,6 +10,7 @@ from ..core.errors import EquateError, listing
 from ..core.forms import as_ids
 from ..core.models import MODELS, Span
 from . import mirt
+from .options import OptionError
 from .tables import is_number, numeral
 
 IGNORED = "ignore"
@@ -129,9 +130,11 @@ def name_columns(
                 names[place] = "model"
         elif usual == "model" or (usual and holds_numbers(column)):  # "difficulty" may be "hard"
             if usual in names:
-                raise EquateError(
-                    f"its columns {headings[names.index(usual)]} and {headings[place]} both mean "
-                    f"{usual}. Choose one with columns={{{usual!r}: {headings[place]!r}}}."
+                first, second = headings[names.index(usual)], headings[place]
+                raise OptionError(
+                    f"its columns {first} and {second} both mean {usual}.",
+                    f"Choose one with columns={{{usual!r}: {second!r}}}.",
+                    columns=(first, second),
                 )
             names[place] = usual
     return names

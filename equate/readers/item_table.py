@@ -24,6 +24,7 @@ from .headings import (
     spans,
     usual_name,
 )
+from .options import OptionError
 from .tables import Row, lacks_corner, misfit, numeral, require_unique, split_at_header
 
 _SUMMARIES = ("total", "totals", "sum", "mean", "average", "sd")
@@ -34,17 +35,25 @@ def has_header(rows: list[Row]) -> bool:
 
 
 @contextmanager
-def naming_unknown(headings: Sequence[str]) -> Iterator[None]:
+def naming_unknown(unknown: Sequence[str], headings: Sequence[str] = ()) -> Iterator[None]:
     """End any refusal with the headings that were not understood, as they may be its cause."""
+    advice = (
+        f"These headings were not understood, and columns= can map them: {listing(unknown, 30)}."
+    )
     try:
         yield
-    except EquateError as error:
-        if not headings:
+    except OptionError as error:
+        if error.options.get("columns") == ():  # one row's checks do not know the headings
+            error.options["columns"] = headings
+        if not unknown:
             raise
-        raise EquateError(
-            f"{error} These headings were not understood, and columns= can map them: "
-            f"{listing(headings, 30)}."
+        raise OptionError(
+            error.finding, f"{error.advice} {advice}".lstrip(), **error.options
         ) from None
+    except EquateError as error:
+        if not unknown:
+            raise
+        raise OptionError(str(error), advice, columns=unknown) from None
 
 
 def read(rows: list[Row], columns: Any = None, group: Any = None) -> Contents:
@@ -89,6 +98,7 @@ def read(rows: list[Row], columns: Any = None, group: Any = None) -> Contents:
         contents,
         grouped=stated.grouped,
         finish=stated.finish,
+        headings=tuple(header.cells[at] for at in filled if header.cells[at]),
         left_out=tuple(header.cells[at] for at in unused),
         unknown=tuple(header.cells[at] for at in unknown),
         unknown_numbers=tuple(header.cells[at] for at in numeric if not usual_name(names[at])),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -13,15 +12,17 @@ import numpy as np
 from ..core.errors import MAX_ITEMS, EquateError, blaming, listing, number
 from ..core.models import MODELS, Model, model_named
 from . import banks, fixed_width, flexmirt, item_table, saved, winsteps
-from .companions import companion_file, completed
+from .companions import completed
 from .contents import Cells, Contents
 from .covariance_checks import checked_covariance
 from .covariances import read_covariance
 from .form import Form
 from .headings import model_name
+from .options import OptionError, about
 from .per_item import by_id, per_item, split_key
 from .rows import is_empty, parse_key, tidy
 from .tables import Table, name_of, open_table
+from .uploads import companion_of
 
 # Enough for flexMIRT's file of many groups. No more rows than this are ever split.
 _MAX_ROWS = 10 * MAX_ITEMS
@@ -90,19 +91,22 @@ def read_form(
             contents = Contents(given.rows(), finish=partial(_like, given))
         if group is not None and not contents.grouped:
             raise EquateError("group= would be ignored, as this format has no groups.")
-    with item_table.naming_unknown(contents.unknown):
+    with item_table.naming_unknown(contents.unknown, contents.headings):
         with blaming(name):
             _settle_models(contents, model, D, sign)
         form = replace(Form.from_rows(contents.rows, name, D=D), left_out=contents.left_out)
     if key is not None:
-        form = _with_key(form, key)
+        with about("key"):
+            form = _with_key(form, key)
     with blaming(name):
         form = contents.finish(form)
-        if isinstance(source, str | os.PathLike) and os.path.isfile(companion_file(source)):
-            form = completed(form, read_form(companion_file(source)))
+        if companion := companion_of(source):
+            with about("covariance"):
+                form = completed(form, read_form(companion))
     if covariance is None and not contents.covariance:
         return form
-    with blaming(name if covariance is None else name_of(covariance, "the covariance")):
+    stated_in = name if covariance is None else name_of(covariance, "the covariance")
+    with about("covariance"), blaming(stated_in):
         if covariance is not None:
             contents = replace(contents, covariance=[read_covariance(covariance, form, contents)])
         stated = form.with_errors(checked_covariance(form.labels, form.blocks, contents.covariance))
@@ -161,10 +165,12 @@ def _settle_models(contents: Contents, model: Any, D: float | None, sign: str | 
     if contents.unknown_numbers and (
         is_inferred or any(is_empty(row.get("model")) for row in contents.rows)
     ):
-        raise EquateError(
+        raise OptionError(
             f"it does not state its models, and the numbers under "
-            f"{listing(contents.unknown_numbers, 30)} could change them. If they are no "
-            f"parameters, give columns={{'ignore': {list(contents.unknown_numbers)}}}."
+            f"{listing(contents.unknown_numbers, 30)} could change them.",
+            "If they are no parameters, "
+            f"give columns={{'ignore': {list(contents.unknown_numbers)}}}.",
+            columns=contents.unknown_numbers,
         )
     banks.restate(contents.rows, sign)
     for row in contents.rows:
@@ -202,7 +208,9 @@ def _name_models(contents: Contents, model: Any) -> None:
             else:
                 contradicted.append(f"{id} is {stated}")
     if contradicted and (each or len(contradicted) == len(ids)):
-        raise EquateError(f"model= contradicts what it states: {listing(contradicted, 3)}.")
+        raise OptionError(
+            f"model= contradicts what it states: {listing(contradicted, 3)}.", model=()
+        )
 
 
 def _upper(model: Model) -> str | None:

@@ -11,6 +11,7 @@ import numpy as np
 from ..core.errors import MAX_CATEGORIES, MAX_MAGNITUDE, EquateError, listing, number
 from ..core.items import Item, Layout, layout_of
 from ..core.models import Model, Span, model_named
+from .options import OptionError
 
 PARAMETER_COLUMN = re.compile(r"([abcd])(\d*)")
 _MAX_WEIGHT = 100
@@ -65,16 +66,19 @@ def _weight(cells: Mapping[str, Any], layout: Layout) -> int:
             "Multiply all the weights by one number, and leave out items that do not count."
         )
     if number("categories", cells.get("categories", categories)) != categories:
-        raise EquateError(
+        raise OptionError(
             f"it is said to have {cells['categories']} categories, but has the parameters of "
-            f"{categories}. Add its steps, or ignore that column with columns=."
+            f"{categories}.",
+            "Add its steps, or ignore that column with columns=.",
+            columns=(),
         )
     if "maxscore" in cells:
         top = number("the top score", cells["maxscore"])
         if top not in (top_score, weight * top_score):
-            raise EquateError(
-                f"its top score is said to be {top:g}, but it has {categories} categories. Add "
-                "its steps or a weight, or ignore that column with columns=."
+            raise OptionError(
+                f"its top score is said to be {top:g}, but it has {categories} categories.",
+                "Add its steps or a weight, or ignore that column with columns=.",
+                columns=(),
             )
     return int(weight)
 
@@ -96,7 +100,9 @@ def _model(row: Mapping[str, Any], cells: Mapping[str, Any], default: str | None
     if "model" not in row and columns in ({"a", "b"}, {"a", "b", "c"}):
         return model_named(f"{len(columns)}pl")
     alike = " (grm and gpcm have the same columns)" if {"a", "b1"} <= set(cells) else ""
-    raise EquateError(f"its model is not stated{alike}. Fill in a model column, or give model=.")
+    raise OptionError(
+        f"its model is not stated{alike}.", "Fill in a model column, or give model=.", model=()
+    )
 
 
 def _categories(model: Model, cells: Mapping[str, Any]) -> int:
@@ -123,15 +129,18 @@ def _scaling(model: Model, stated: Any, given: float | None) -> float:
             _require_fixed(model, "scaling", stated, 1.0)
         return 1.0
     if stated is None and given is None:
-        raise EquateError(
-            "the scaling constant D is not stated. Programs use 1 (as mirt does), 1.7 (BILOG-MG's "
-            "default) or 1.702: give D=, or add a scaling column to a table."
+        raise OptionError(
+            "the scaling constant D is not stated.",
+            "Programs use 1 (as mirt does), 1.7 (BILOG-MG's default) or 1.702: give D=, or add a "
+            "scaling column to a table.",
+            D=(),
         )
     scaling = number("scaling", given if stated is None else stated, positive=True)
     if given is not None and not math.isclose(scaling, given, rel_tol=1e-6):
-        raise EquateError(f"its scaling is {scaling:g}, which contradicts D={given:g}.")
+        raise OptionError(f"its scaling is {scaling:g}, which contradicts D={given:g}.", D=())
     if not 1e-3 <= scaling <= 1e3:
-        raise EquateError(f"its scaling is {scaling:g}; D is usually 1, 1.7 or 1.702.")
+        finding = f"its scaling is {scaling:g}; D is usually 1, 1.7 or 1.702."
+        raise OptionError(finding, D=()) if stated is None else EquateError(finding)
     return scaling
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import io
 import os
 import re
 import warnings
@@ -14,7 +15,9 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from ..core.errors import EquateError, listing
+from .options import OptionError
 from .rows import tidy
+from .uploads import Upload
 from .writing import unguarded
 
 MAX_FILE_BYTES = 500_000_000
@@ -65,30 +68,40 @@ def is_frame(source: Any) -> bool:
 
 
 def name_of(source: Any, otherwise: str = "the table") -> str:
+    if isinstance(source, Upload):
+        return source.name
     return (str(source) if isinstance(source, str | os.PathLike) else "") or otherwise
 
 
 def open_table(source: Any, sheet: str | None = None) -> Table:
-    """Open a path or a DataFrame. An index that may hold ids becomes the first column."""
+    """Open a file or a DataFrame. An index that may hold ids becomes the first column."""
     table = Table(grid=_frame(source)) if is_frame(source) else _file(source, sheet)
     if sheet is not None and (table.text or is_frame(source)):
         raise EquateError("sheet= would be ignored, as this is not a workbook.")
     return table
 
 
+def _opened(source: Any) -> BinaryIO:
+    if isinstance(source, Upload):
+        return io.BytesIO(source.content)
+    path = Path(os.path.expanduser(source))
+    if (size := path.stat().st_size) > MAX_FILE_BYTES:
+        raise OSError(f"it has {size:,} bytes, and the limit is {MAX_FILE_BYTES:,}")
+    if not path.is_file():
+        raise OSError("it is not a regular file")
+    return path.open("rb")
+
+
 def _file(source: Any, sheet: str | None) -> Table:
-    if not isinstance(source, str | os.PathLike):
+    if not isinstance(source, str | os.PathLike | Upload):
         raise EquateError(f"give a path or a DataFrame, not {type(source).__name__}.")
     try:
-        path = Path(os.path.expanduser(source))
-        if (size := path.stat().st_size) > MAX_FILE_BYTES:
-            raise OSError(f"it has {size:,} bytes, and the limit is {MAX_FILE_BYTES:,}")
-        if not path.is_file():
-            raise OSError("it is not a regular file")
-        with path.open("rb") as file:
+        with _opened(source) as file:
             if file.read(len(_ZIP)) == _ZIP:
                 return Table(grid=_sheet(file, sheet))
-        text = path.read_text(encoding="utf-8-sig")
+            file.seek(0)
+            with io.TextIOWrapper(file, encoding="utf-8-sig") as lines:
+                text = lines.read()
     except UnicodeError:
         raise EquateError(_HOW_TO_SAVE) from None
     except EquateError:
@@ -157,7 +170,9 @@ def _sheet(file: BinaryIO, name: str | None) -> list[list[str]]:
     # A sheet of notes has no two rows of several cells.
     tables = [rows for rows in grids if sum(len(trimmed(row)) > 1 for row in rows) > 1] or grids
     if len(tables) != 1:
-        raise EquateError(f"its sheets are {listing(shown)}. Name one of them with sheet=.")
+        raise OptionError(
+            f"its sheets are {listing(shown)}.", "Name one of them with sheet=.", sheet=shown
+        )
     return tables[0]
 
 
@@ -254,6 +269,8 @@ def one_group(groups: Sequence[Sequence[str]], wanted: Any, kind: str = "groups"
     word = str(wanted).strip().lower()
     found = [place for place, names in enumerate(groups) if word in map(str.lower, names)]
     if wanted is None or len(found) != 1:
-        names = listing(names[0] for names in groups)
-        raise EquateError(f"its {kind} are {names}. Name one of them with group=.")
+        names = [names[0] for names in groups]
+        raise OptionError(
+            f"its {kind} are {listing(names)}.", "Name one of them with group=.", group=names
+        )
     return found[0]

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ..core.errors import EquateError, blaming, listing, number
 from .contents import Cells, Contents, numbered
+from .options import OptionError, about
 from .rows import parameter
 from .tables import (
     Row,
@@ -69,9 +70,11 @@ def _items(rows: list[Row], confirmed: bool) -> list[dict[str, str]]:
             "shows. Give Winsteps's file of items (IFILE)."
         )
     if not of_items and not confirmed:
-        raise EquateError(
-            "nothing shows whether it lists items or persons. If they are right/wrong items, say "
-            "so with model='rasch'."
+        raise OptionError(
+            "nothing shows whether it lists items or persons.",
+            "If they are right/wrong items, say so with model='rasch'.",
+            model=["rasch"],
+            sfile=(),
         )
     require_unique(filter(None, names), header)
     for row in body:
@@ -85,7 +88,7 @@ def read(table: list[Row], confirmed: bool, sfile: Any = None) -> Contents:
     items = _items(table, confirmed or sfile is not None)
     scales: list[_Scale | None] = [None] * len(items)
     if sfile is not None:
-        with blaming(name_of(sfile, "the SFILE")):
+        with about("sfile"), blaming(name_of(sfile, "the SFILE")):
             scales = _scales_of(items, _structure(sfile))
     rows: list[Cells] = []
     unusable = []
@@ -117,7 +120,9 @@ def _parameters(
         return {"model": "rasch", "b": b}
     top = scale.lowest + len(scale.thresholds)
     if {"COUNT", "SCORE"} <= set(item) and _number(item, "SCORE") > top * _number(item, "COUNT"):
-        raise EquateError("its SCORE is too high for the SFILE's steps. Are both from one run?")
+        raise OptionError(
+            "its SCORE is too high for the SFILE's steps. Are both from one run?", sfile=()
+        )
     steps = [b + threshold for threshold in scale.thresholds]
     if len(steps) == 1:
         return {"model": "rasch", "b": steps[0]}
@@ -192,8 +197,8 @@ def _require_right_wrong(item: dict[str, str], status: float, confirmed: bool) -
     else:
         count, score, error = (_number(item, name) for name in ("COUNT", "SCORE", "MODLSE"))
         if not 0 <= score <= count:
-            raise EquateError(
-                f"its SCORE is above its COUNT, so it is not scored 0 and 1. {remedy}"
+            raise OptionError(
+                "its SCORE is above its COUNT, so it is not scored 0 and 1.", remedy, sfile=()
             )
         # At the estimate, right/wrong responses hold no more information than n p (1 - p).
         most = score * (1 - score / count) if status == 1 and count else count / 4
@@ -204,7 +209,9 @@ def _require_right_wrong(item: dict[str, str], status: float, confirmed: bool) -
         else:
             return
     if not confirmed:
-        raise EquateError(
-            f"it may have more than two categories, as {doubt}. {remedy} "
-            "If every item is right/wrong, say so with model='rasch'."
+        raise OptionError(
+            f"it may have more than two categories, as {doubt}.",
+            f"{remedy} If every item is right/wrong, say so with model='rasch'.",
+            model=["rasch"],
+            sfile=(),
         )
