@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import importlib.util
 import os
-import socket
 from pathlib import Path
 
 from .core.errors import EquateError
 
-_LOOPBACK = "127.0.0.1"
 _APP = "explorers.ipynb"
 
 
@@ -58,28 +55,10 @@ def _create(path: Path, content: bytes) -> bool:
 
 
 def serve_explorers(port: int = 8866, *, browser: bool = True) -> None:
-    """Serve the explorers with Voilà on 127.0.0.1, until interrupted.
+    """Serve the app on 127.0.0.1, opened at the explorers, until interrupted.
 
     The address, which holds a token, goes to standard error. ``browser`` also opens it.
     """
-    if importlib.util.find_spec("voila") is None:
-        raise EquateError("The app needs Voilà: install equate's course extra, or voila itself.")
-    if not isinstance(port, int) or not 1 <= port <= 65535:
-        raise EquateError(f"port must be a whole number from 1 to 65535, not {port!r}.")
-    try:
-        socket.create_server((_LOOPBACK, port)).close()
-    except OSError as error:
-        cause = os.strerror(error.errno or 0)
-        raise EquateError(f"Cannot serve on port {port}: {cause}. Choose another port.") from None
-    from voila.app import Voila  # type: ignore[import-untyped]
+    from .app.launch import serve
 
-    Voila.launch_instance(
-        [
-            str(course_folder() / _APP),
-            f"--Voila.ip={_LOOPBACK}",
-            f"--port={port}",
-            f"--Voila.open_browser={browser}",
-            # A kernel runs any code, and other users of this computer can reach 127.0.0.1.
-            "--Voila.auto_token=True",
-        ]
-    )
+    serve(course_folder() / _APP, port, browser=browser)

@@ -1,0 +1,67 @@
+"""The explorers on the user's own forms, each made when it is first opened."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import ipywidgets as w
+
+from ..analysis.tables import Link
+from ..core.errors import EquateError
+from .fields import paragraph, row, show
+
+_INTRODUCTION = (
+    "Try other settings on these forms. Nothing that you change here reaches the results above "
+    "or the downloads."
+)
+
+
+def _explorers(link: Link, anchor: str) -> dict[str, Callable[[], w.Widget]]:
+    from .. import widgets
+
+    new, old = link.forms
+    shared: dict[str, Any] = {"to": old, "check_anchors": False}  # the page has checked them
+    pairing = shared | {"anchors": link.common, "exclude": link.excluded or None}
+    return {
+        "Anchors": partial(
+            widgets.explore_anchors, new, method=link.method, anchor=anchor, **pairing
+        ),
+        "Link": partial(widgets.explore_link, new, **pairing),
+        "Standard error": partial(widgets.explore_error, new, anchors=link.matched.pairs, **shared),
+        "New items": partial(widgets.explore_item, new),
+        "Old items": partial(widgets.explore_item, old),
+    }
+
+
+class Exploring(w.VBox):
+    """``buttons`` open the explorers, and ``opened`` holds those that were made."""
+
+    def __init__(self, link: Link, anchor: str) -> None:
+        self._link, self._anchor = link, anchor
+        names = ("Anchors", "Link", "Standard error", "New items", "Old items")
+        self.buttons = {name: w.Button(description=name) for name in names}
+        self.opened: dict[str, w.Widget] = {}
+        for button in self.buttons.values():
+            button.on_click(self._open)
+        self._waiting = w.HTML()
+        heading = w.HTML(f"<h2>Explore</h2>{paragraph(_INTRODUCTION)}")
+        super().__init__([heading, row(*self.buttons.values()), self._waiting])
+
+    def _open(self, clicked: w.Button) -> None:
+        chosen = clicked.description
+        for name, button in self.buttons.items():
+            button.button_style = "primary" if name == chosen else ""
+        for name, explorer in self.opened.items():
+            show(explorer, name == chosen)
+        if chosen in self.opened:
+            return
+        self._waiting.value = paragraph("Opening…", "status", "status")
+        try:
+            self.opened[chosen] = _explorers(self._link, self._anchor)[chosen]()
+        except EquateError as error:
+            self.opened[chosen] = w.HTML(paragraph(str(error), "refusal", "alert"))
+        finally:
+            self._waiting.value = ""
+        self.children += (self.opened[chosen],)
