@@ -8,6 +8,7 @@ from typing import Any
 
 import ipywidgets as w
 
+from .. import widgets
 from ..analysis.tables import Link
 from ..core.errors import EquateError
 from .fields import paragraph, row, show
@@ -19,8 +20,6 @@ _INTRODUCTION = (
 
 
 def _explorers(link: Link, anchor: str) -> dict[str, Callable[[], w.Widget]]:
-    from .. import widgets
-
     new, old = link.forms
     shared: dict[str, Any] = {"to": old, "check_anchors": False}  # the page has checked them
     pairing = shared | {"anchors": link.common, "exclude": link.excluded or None}
@@ -39,9 +38,8 @@ class Exploring(w.VBox):
     """``buttons`` open the explorers, and ``opened`` holds those that were made."""
 
     def __init__(self, link: Link, anchor: str) -> None:
-        self._link, self._anchor = link, anchor
-        names = ("Anchors", "Link", "Standard error", "New items", "Old items")
-        self.buttons = {name: w.Button(description=name) for name in names}
+        self._makers = _explorers(link, anchor)
+        self.buttons = {name: w.Button(description=name) for name in self._makers}
         self.opened: dict[str, w.Widget] = {}
         for button in self.buttons.values():
             button.on_click(self._open)
@@ -59,7 +57,7 @@ class Exploring(w.VBox):
             return
         self._waiting.value = paragraph("Opening…", "status", "status")
         try:
-            self.opened[chosen] = _explorers(self._link, self._anchor)[chosen]()
+            self.opened[chosen] = self._makers[chosen]()
         except EquateError as error:
             self.opened[chosen] = w.HTML(paragraph(str(error), "refusal", "alert"))
         finally:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from html import escape
-from typing import Any
+from typing import Any, ClassVar
 
 import ipywidgets as w
 
@@ -47,6 +47,9 @@ class Field(w.VBox):
     refusal
         The sentence that stands beside it, if any.
     """
+
+    pause: ClassVar[float] = 0
+    """How many seconds to wait after a change, in case another follows."""
 
     def __init__(self, control: w.Widget, hint: str = "") -> None:
         self.control, self.refusal = control, ""
@@ -93,6 +96,8 @@ class Field(w.VBox):
 
 
 class Text(Field):
+    pause = 0.4
+
     def __init__(self, label: str, hint: str = "", lines: int = 1) -> None:
         box = w.Text(description=label) if lines == 1 else w.Textarea(description=label, rows=lines)
         super().__init__(box, hint)

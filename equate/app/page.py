@@ -6,6 +6,7 @@ import asyncio
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import ipywidgets as w
@@ -26,12 +27,10 @@ _INTRODUCTION = (
     "this tab."
 )
 _EXAMPLE = "A table has a row for each item, under headings such as: item, a, b, c."
-# In seconds. The work waits for a pause in the typing.
-_PAUSE = 0.4
 
 
 class FormsPage(w.VBox):
-    """A change withdraws the results at once, and ``update`` follows after a pause.
+    """A change withdraws the results at once, and ``update`` follows at a pause in the typing.
 
     Parameters
     ----------
@@ -61,7 +60,7 @@ class FormsPage(w.VBox):
             part.questions["file"].on_change(self.settings.start_again)
         for group in (self.new, self.old, self.settings):
             for field in group.questions.values():
-                field.on_change(self._changed)
+                field.on_change(partial(self._changed, field.pause))
         self.update()
 
     def _say(self, text: str) -> None:
@@ -74,13 +73,13 @@ class FormsPage(w.VBox):
             discard(self.results)
             self.results = None
 
-    def _changed(self) -> None:
+    def _changed(self, pause: float) -> None:
         self._withdraw_results()
         self._say("Working…")
         if self._timer:
             self._timer.cancel()
         with suppress(RuntimeError):  # outside a kernel there is no loop, and the caller updates
-            self._timer = asyncio.get_running_loop().call_later(_PAUSE, self.update)
+            self._timer = asyncio.get_running_loop().call_later(pause, self.update)
 
     def update(self) -> None:
         """Read the files and link them, as far as the answers allow."""

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
+from ..core.arrays import Array
 from ..core.errors import EquateError, listing, number
 from ..core.forms import Form
 from .contents import Contents, Matrix
@@ -35,6 +37,14 @@ def _is_number(cell: str) -> bool:
     return is_number(numeral(cell) or "nan")
 
 
+def _numbers(cells: list[str], line: int) -> Array:
+    with suppress(ValueError):  # a matrix may have millions of cells, and most are plain numbers
+        if np.isfinite(plain := np.array(cells, dtype=float)).all():
+            return plain
+    name = f"each value on line {line}"
+    return np.array([number(name, numeral(cell) or cell) for cell in cells])
+
+
 def _matrix(rows: list[Row]) -> Matrix:
     first = next((n for n, row in enumerate(rows) if _is_number(row.cells[-1])), len(rows))
     body, size = rows[first:], len(rows) - first
@@ -48,8 +58,7 @@ def _matrix(rows: list[Row]) -> Matrix:
                 f"it must be square, but has {size} rows, and {len(cells) - labelled} "
                 f"values on line {line}."
             )
-        name = f"each value on line {line}"
-        values.append([number(name, numeral(cell) or cell) for cell in cells[labelled:]])
+        values.append(_numbers(cells[labelled:], line))
     columns = rows[first - 1].cells[-size:] if first else []
     if not labelled:
         # Without row names, as when a DataFrame is saved with index=False.

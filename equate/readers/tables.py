@@ -60,7 +60,12 @@ class Table:
 
     def rows(self, most: int | None = None) -> list[Row]:
         rows = islice(self.raw_rows(), most)
-        return [Row(line, [self.clean(cell) for cell in cells]) for line, cells in rows]
+        return [Row(line, self._cleaned(cells)) for line, cells in rows]
+
+    def _cleaned(self, cells: list[str]) -> list[str]:
+        # Only blanks can need removing from such a row, and that is several times as quick.
+        is_plain = (text := "".join(cells)).isascii() and "'" not in text
+        return list(map(str.strip if is_plain else self.clean, cells))
 
 
 def is_frame(source: Any) -> bool:
