@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from ..analysis.tables import Link
+from ..core.link import Link
 from ..core.scoring.table import ScoreTable
 from ..readers.companions import companion_file
 from ..readers.saving import table_text
@@ -53,12 +53,18 @@ class Inputs:
             names = {option: f"{option}/{name}" for option, name in names.items()}
         return {option: (names[option], file) for option, file in files.items()}
 
-    def command(self) -> str:
-        """The command that makes the same report from the same files."""
+    def command(self) -> str | None:
+        """The command that makes the same report from the same files, if its options can."""
+        sides = self.new, self.old
+        known = {"known_abilities" in side for side in sides if "n" in side}
+        headings = [x for side in sides for each in side.get("columns", {}).values() for x in each]
+        if len(known) > 1 or any("," in heading for heading in headings):
+            return None
         options = self._options() | {option: path for option, (path, _) in self.files().items()}
         words = ["equate", "report", options.pop("new-file"), "--to", options.pop("old-file")]
-        known = [options.pop(f"{side}-known_abilities", None) for side in ("new", "old")]
         for option, value in options.items():
+            if option.endswith("known_abilities"):  # one flag serves both forms
+                continue
             if isinstance(value, dict):
                 value = ",".join(f"{ours}={one}" for ours in value for one in value[ours])
             words.append(f"--{option}={value}")

@@ -9,8 +9,8 @@ from typing import Any
 import ipywidgets as w
 
 from .. import widgets
-from ..analysis.tables import Link
 from ..core.errors import EquateError
+from ..core.link import Link
 from .fields import paragraph, row, show
 
 _INTRODUCTION = (
@@ -22,7 +22,7 @@ _INTRODUCTION = (
 def _explorers(link: Link, anchor: str) -> dict[str, Callable[[], w.Widget]]:
     new, old = link.forms
     shared: dict[str, Any] = {"to": old, "check_anchors": False}  # the page has checked them
-    pairing = shared | {"anchors": link.common, "exclude": link.excluded or None}
+    pairing: dict[str, Any] = shared | {"anchors": link.common, "exclude": link.excluded or None}
     return {
         "Anchors": partial(
             widgets.explore_anchors, new, method=link.method, anchor=anchor, **pairing

@@ -210,12 +210,11 @@ class Columns(Field):
 
     def _add(self, heading: str, chosen: str) -> None:
         names = {"": "Choose…", chosen: chosen or "Choose…", **self._meanings}
-        label = f"The column {heading} holds"
-        # A description would be typeset, and a heading may hold dollar signs.
         meaning = w.Dropdown(
-            options=[(name, ours) for ours, name in names.items()], value=chosen, tooltip=label
+            description=f"The column {heading} holds",
+            options=[(name, ours) for ours, name in names.items()],
+            value=chosen,
         )
         meaning.observe(self._notify, "value")
         self.lists[heading] = meaning
-        name = w.HTML(f"<strong>{escape(label)}</strong>")
-        self.control.children += (styled(w.VBox([name, meaning]), "field"),)
+        self.control.children += (styled(w.VBox([meaning]), "field"),)

@@ -68,7 +68,11 @@ def _questions(side: str) -> Questions:
             "Scaling constant D",
             "Take it from the calibration. mirt uses 1, and BILOG-MG 1.7 unless told otherwise.",
         ),
-        key=Text("Key", "The right options in the items' order, such as BDAC or 2 4 1 3."),
+        key=Text(
+            "Key",
+            "The right option of each nominal or multiple-choice item, in order, such as "
+            " BDAC or 2 4 1 3.",
+        ),
         mean=Text("Mean ability of the group (optional)"),
         sd=Text("SD of its abilities", "Without these two, the group is placed among the items."),
         n=Text(
@@ -161,8 +165,11 @@ class FormInput(w.VBox):
         self._summary.value = paragraph(_in_words(form))
 
         # Without a key there is still a link, though no table.
-        with suppress(Refused), asked.about("key"):
+        try:
             form.require_keys(form.blocks)
+        except EquateError:
+            asked["key"].offer()
+            asked["key"].refuse(f"{form.name} lacks the key of its items, which the table needs.")
         if form.assumed_population().source or "mean" in options or "sd" in options:
             asked["mean"].offer()
             asked["sd"].offer()

@@ -111,7 +111,8 @@ class FormsPage(w.VBox):
         try:
             table = self.settings.table(link)
         except EquateError as error:  # the link is still worth showing
-            table = str(error)
+            is_keyless = any(part.questions["key"].refusal for part in (self.new, self.old))
+            table = "There is no table until the key is given above." if is_keyless else str(error)
         inputs = Inputs(self.new.options, self.old.options, self.settings.options)
         self.results = Results(link, table, inputs, self.settings.leave_out)
         self._place.children = (self.results,)

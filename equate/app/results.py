@@ -10,13 +10,13 @@ import ipywidgets as w
 import numpy as np
 
 from ..analysis.diagnostics.anchor_drift import Drift, drift
-from ..analysis.tables import Link
 from ..core.errors import EquateError, listing
+from ..core.link import Link
 from ..core.results import Result, Summary
 from ..core.scoring.table import ScoreTable
 from ..core.uncertainty import have_covariances, missing_covariances
 from ..readers.anchors import PAIRING_ADVICE
-from ..report.sections import picture
+from ..report.sections import address, svg
 from . import downloads
 from .downloads import Inputs, download_link
 from .exploring import Exploring
@@ -25,12 +25,13 @@ from .fields import paragraph, row, styled
 _NO_ERRORS = "There are no standard errors until both forms have a sample size or a covariance."
 _NO_TESTS = (
     "No anchor can be flagged until both forms have a sample size or a covariance. "
-    "The largest misfit is that of {}."
+    "The largest misfit: {}."
 )
 _MISFIT = (
     "An anchor's misfit is how far its curves in the two forms differ after linking, in "
     "probability. Shift is how much higher its mean score is in the new form at equal ability."
 )
+_ROWS_IN_VIEW = 14
 _ANCHOR_COLUMNS = {
     "anchor": "anchor",
     "verdict": "verdict",
@@ -93,7 +94,8 @@ class Results(w.VBox):
     def draw(self) -> None:
         """Add the pictures, which take longer than the numbers."""
         for place, result, alt in self._pictures:
-            place.value = f'<img src="{picture(result)}" alt="{escape(alt)}">'
+            picture = address("image/svg+xml", svg(result))
+            place.value = f'<img src="{picture}" alt="{escape(alt)}">'
 
     def _make_report(self, _: Any) -> None:
         if self.report.disabled:  # a second click, sent before the first was answered
@@ -135,7 +137,9 @@ def _table(summary: Summary) -> str:
             columns.append([f"<th{look}>{escape(heading)}</th>", *body])
     rows = "".join(f"<tr>{''.join(cells)}</tr>" for cells in zip(*columns, strict=True))
     region = f'role="region" tabindex="0" aria-label="{escape(summary.title)}"'
-    return f'<div class="equate-table" {region}><table>{rows}</table></div>'
+    count = len(columns[0]) - 1
+    more = paragraph(f"Scroll for all {count} rows.", "hint") if count > _ROWS_IN_VIEW else ""
+    return f'<div class="equate-table" {region}><table>{rows}</table></div>{more}'
 
 
 def _constants(link: Link) -> str:
@@ -157,6 +161,10 @@ def _verdict(found: Drift) -> str:
     verdict = (
         f"Flagged: {listing(found.flagged, 50)}." if found.flagged else "No anchor is flagged."
     )
+    if found.undecided:
+        verdict = (
+            f"The anchors disagree. Any of these may have drifted: {listing(found.undecided)}."
+        )
     rule = f"Each anchor is tested for drift, and flagged if {facts['rule']}."
     return paragraph(verdict, "status") + paragraph(rule) + notes
 

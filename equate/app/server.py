@@ -25,7 +25,7 @@ _EXPLORERS, _FORMS = "/", "/forms"
 _SETTINGS = {
     "allow_remote_access": False,  # refuses a request that names any other host
     "websocket_max_message_size": MAX_FILE_BYTES,
-    "ws_ping_timeout": 30_000,  # Tornado warns of the default, and shortens it to this
+    "ws_ping_interval": 0,  # no proxy needs keeping awake, and a late answer would end the tab
     # The pages load nothing from anywhere else, and can send nothing there.
     "headers": {
         "Content-Security-Policy": "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; "

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -12,7 +13,7 @@ import numpy as np
 from ..core.errors import MAX_ITEMS, EquateError, blaming, listing, number
 from ..core.models import MODELS, Model, model_named
 from . import banks, fixed_width, flexmirt, item_table, saved, winsteps
-from .companions import completed
+from .companions import companion_file, completed
 from .contents import Cells, Contents
 from .covariance_checks import checked_covariance
 from .covariances import read_covariance
@@ -22,7 +23,7 @@ from .options import OptionError, about
 from .per_item import by_id, per_item, split_key
 from .rows import is_empty, parse_key, tidy
 from .tables import Table, name_of, open_table
-from .uploads import companion_of
+from .uploads import Upload
 
 # Enough for flexMIRT's file of many groups. No more rows than this are ever split.
 _MAX_ROWS = 10 * MAX_ITEMS
@@ -100,7 +101,7 @@ def read_form(
             form = _with_key(form, key)
     with blaming(name):
         form = contents.finish(form)
-        if companion := companion_of(source):
+        if companion := _companion(source):
             with about("covariance"):
                 form = completed(form, read_form(companion))
     if covariance is None and not contents.covariance:
@@ -114,6 +115,15 @@ def read_form(
     if given is None and form.samples and _same_covariance(form, stated):
         return form
     return stated
+
+
+def _companion(source: Any) -> Any:
+    """The source of the whole form that was saved beside this table, or None."""
+    if isinstance(source, Upload):
+        return source.companion
+    if isinstance(source, str | os.PathLike) and os.path.isfile(companion_file(source)):
+        return companion_file(source)
+    return None
 
 
 def _same_covariance(form: Form, other: Form) -> bool:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from .companions import companion_file
 
@@ -19,15 +18,6 @@ class Upload:
 
     @classmethod
     def of_path(cls, path: str | os.PathLike[str]) -> Upload:
-        beside = companion_of(path)
-        path = Path(path).expanduser()
-        return cls(path.name, path.read_bytes(), beside and cls.of_path(beside))
-
-
-def companion_of(source: Any) -> Any:
-    """The source of the whole form that was saved beside this table, or None."""
-    if isinstance(source, Upload):
-        return source.companion
-    if isinstance(source, str | os.PathLike) and os.path.isfile(companion_file(source)):
-        return companion_file(source)
-    return None
+        path, beside = Path(path).expanduser(), companion_file(path)
+        companion = cls.of_path(beside) if os.path.isfile(beside) else None
+        return cls(path.name, path.read_bytes(), companion)

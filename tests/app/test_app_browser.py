@@ -133,8 +133,10 @@ def test_from_two_files_to_the_downloads(app, page):
     new, old = (
         form.to_frame().replace("W03", ODD_ID) for form in (with_drift(NEW, "W03", 0.7), OLD)
     )
-    choose(page, "new", "<b>new.csv", new.drop(columns="scaling").to_csv(index=False))
+    unstated = new.drop(columns="scaling").rename(columns={"item": "$id$ <i>"})
+    choose(page, "new", "<b>new.csv", unstated.to_csv(index=False))
     choose(page, "old", "old.csv", old.to_csv(index=False))
+    page.get_by_label("The column $id$ <i> holds").first.select_option(label="the item's id")
     field = page.locator(".equate-new .equate-field", has_text="Scaling constant D")
     expect(field.get_by_role("alert")).to_contain_text("<b>new.csv, item X01: the scaling constant")
     field.get_by_label("Scaling constant D").fill("1")
@@ -192,7 +194,7 @@ def test_the_commands_forms_in_tabs_that_share_nothing_and_leave_nothing(page, t
         expect(other.get_by_text(whole)).to_be_visible()
         expect(page.get_by_text(without)).to_be_visible()
         other.close()  # with no word to the server, as when a browser quits
-        page.reload()
+        page.reload()  # with a word, which the log would show being refused
         expect(page.get_by_text(whole)).to_be_visible()
         # Long before the minute after which an unused kernel is culled.
         wait_until(lambda: len(app.kernels()) == 1, 30)

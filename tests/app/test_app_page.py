@@ -242,6 +242,16 @@ def test_without_a_key_there_is_a_link_and_no_table():
     assert_allclose(page.results.table.equated, eq.link(new, to=old).true_score().equated)
 
 
+def test_anchors_that_disagree_are_not_called_sound():
+    new = with_drift(with_drift(NEW, "W01", 0.5), "W02", -0.5)
+    page = opened(table(new), table(OLD))
+    answer(page, "settings", anchors="list")
+    answer(page, "settings", listed="W01,W02,W03,W04")
+    for side in ("new", "old"):
+        answer(page, side, n="5000")
+    assert page.results.drift.undecided and "The anchors disagree" in markup(page)
+
+
 def test_a_population_is_asked_for_where_the_standard_normal_does_not_suit():
     page = opened(table(NEW.rescaled(100, 500)), table(OLD))
     assert {"mean", "sd"} <= offered(page.new) - offered(page.old)
