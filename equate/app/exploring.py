@@ -9,9 +9,9 @@ from typing import Any
 import ipywidgets as w
 
 from .. import widgets
-from ..core.errors import EquateError
 from ..core.link import Link
 from .fields import paragraph, row, show
+from .wording import failure
 
 _INTRODUCTION = (
     "Try other settings on these forms. Nothing that you change here reaches the results above "
@@ -58,8 +58,7 @@ class Exploring(w.VBox):
         self._waiting.value = paragraph("Opening…", "status", "status")
         try:
             self.opened[chosen] = self._makers[chosen]()
-        except EquateError as error:
-            self.opened[chosen] = w.HTML(paragraph(str(error), "refusal", "alert"))
-        finally:
-            self._waiting.value = ""
+        except Exception as error:
+            self.opened[chosen] = w.HTML(paragraph(failure(error), "refusal", "alert"))
+        self._waiting.value = ""
         self.children += (self.opened[chosen],)

@@ -19,6 +19,7 @@ from .form_input import FormInput
 from .link_input import LinkInput
 from .questions import Refused
 from .results import Results
+from .wording import failure
 
 _INTRODUCTION = (
     "Choose the item parameters of two forms that share some items, the anchors. Each file may be "
@@ -26,6 +27,7 @@ _INTRODUCTION = (
     "Winsteps. The files stay on this computer, and are forgotten when you close or reload "
     "this tab."
 )
+_NO_KEY = "There is no table until the key is given above."
 _EXAMPLE = "A table has a row for each item, under headings such as: item, a, b, c."
 
 
@@ -88,10 +90,9 @@ class FormsPage(w.VBox):
             self._link()
         except Refused:
             self._say("There is no link yet. See the marked field above.")
-        except Exception as error:  # or the page would say that it is working for ever
+        except Exception as error:
             self._withdraw_results()
-            self._say(f"equate failed on these files: {type(error).__name__}: {error}")
-            raise
+            self._say(failure(error))
 
     def _link(self) -> None:
         new, old = self.new.read(), self.old.read()
@@ -112,7 +113,7 @@ class FormsPage(w.VBox):
             table = self.settings.table(link)
         except EquateError as error:  # the link is still worth showing
             is_keyless = any(part.questions["key"].refusal for part in (self.new, self.old))
-            table = "There is no table until the key is given above." if is_keyless else str(error)
+            table = _NO_KEY if is_keyless else failure(error)
         inputs = Inputs(self.new.options, self.old.options, self.settings.options)
         self.results = Results(link, table, inputs, self.settings.leave_out)
         self._place.children = (self.results,)

@@ -9,6 +9,7 @@ from typing import Any
 from ..core.errors import EquateError
 from ..readers.options import OptionError
 from .fields import Field
+from .wording import for_the_page
 
 
 class Refused(Exception):
@@ -46,5 +47,5 @@ class Questions(dict[str, Field]):
                     self[option].offer(error.options[option])
                 name = asked[0] if asked else name
             self[name].offer()
-            self[name].refuse(sentence)
+            self[name].refuse(for_the_page(sentence))
             raise Refused from None

@@ -10,17 +10,17 @@ import ipywidgets as w
 import numpy as np
 
 from ..analysis.diagnostics.anchor_drift import Drift, drift
-from ..core.errors import EquateError, listing
+from ..core.errors import listing
 from ..core.link import Link
 from ..core.results import Result, Summary
 from ..core.scoring.table import ScoreTable
 from ..core.uncertainty import have_covariances, missing_covariances
-from ..readers.anchors import PAIRING_ADVICE
 from ..report.sections import address, svg
 from . import downloads
 from .downloads import Inputs, download_link
 from .exploring import Exploring
 from .fields import paragraph, row, styled
+from .wording import failure, for_the_page
 
 _NO_ERRORS = "There are no standard errors until both forms have a sample size or a covariance."
 _NO_TESTS = (
@@ -103,8 +103,8 @@ class Results(w.VBox):
         self.report.disabled, self.report.description = True, "Making the report…"
         try:
             page = downloads.report_file(self.link, self.inputs)
-        except (EquateError, OSError) as error:
-            self._report_link.value = paragraph(str(error), "refusal", "alert")
+        except Exception as error:
+            self._report_link.value = paragraph(failure(error), "refusal", "alert")
             self.report.disabled, self.report.description = False, "Download the report"
             return
         self.report.layout.display = "none"
@@ -122,8 +122,7 @@ def _notes(notes: Iterable[str], link: Link) -> str:
     """The library's notes, without its advice on what a program should supply."""
     lacking = missing_covariances(link.forms)
     kept = (note for note in notes if not any(note.endswith(advice) for advice in lacking))
-    own_advice = "If they are the same items, list the anchors under Settings."
-    return "".join(paragraph(note.replace(PAIRING_ADVICE, own_advice)) for note in kept)
+    return "".join(paragraph(for_the_page(note)) for note in kept)
 
 
 def _table(summary: Summary) -> str:

@@ -255,6 +255,9 @@ def test_anchors_that_disagree_are_not_called_sound():
 def test_a_population_is_asked_for_where_the_standard_normal_does_not_suit():
     page = opened(table(NEW.rescaled(100, 500)), table(OLD))
     assert {"mean", "sd"} <= offered(page.new) - offered(page.old)
+    answer(page, "settings", equating="observed-score")
+    assert "fields for the mean" in page.results.table
+    assert not PROGRAMMERS_ADVICE.search(markup(page))
     answer(page, "new", mean="480")
     assert list(refusals(page.new)) == ["sd"]
     answer(page, "new", sd="90")
@@ -281,6 +284,29 @@ def test_the_report_gives_a_command_that_makes_it_and_no_file_stays(tmp_path, mo
     (command,) = re.findall(r"equate report [^<]*", report)
     assert main(shlex.split(html.unescape(command))[1:]) == 0
     assert (tmp_path / "linking-report.html").read_text("utf-8") == report
+
+
+def test_every_explorer_opens_on_her_forms():
+    page = opened(table(NEW), table(OLD))
+    answer(page, "settings", exclude="W02", method="stocking-lord")
+    exploring = page.results.exploring
+    for button in exploring.buttons.values():
+        button.click()
+    results = {name: explorer.result for name, explorer in exploring.opened.items()}
+    assert results["Anchors"].slope == pytest.approx(page.results.link.slope)
+    assert results["Link"].excluded == ("W02",)
+    assert [results[f"{side} items"].items for side in ("New", "Old")] == [
+        NEW.items[:1],
+        OLD.items[:1],
+    ]
+    assert [x.layout.display for x in exploring.opened.values()].count("none") == len(results) - 1
+
+
+def test_a_report_that_fails_says_so(tmp_path, monkeypatch):
+    page = opened(table(NEW), table(OLD))
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "absent"))
+    page.results.report.click()
+    assert "FileNotFoundError" in markup(page) and not page.results.report.disabled
 
 
 def test_old_results_are_freed():
