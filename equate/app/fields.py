@@ -210,11 +210,9 @@ class Columns(Field):
 
     def _add(self, heading: str, chosen: str) -> None:
         names = {"": "Choose…", chosen: chosen or "Choose…", **self._meanings}
-        meaning = w.Dropdown(
-            description=f"The column {heading} holds",
-            options=[(name, ours) for ours, name in names.items()],
-            value=chosen,
-        )
+        meaning = w.Dropdown(options=[(name, ours) for ours, name in names.items()], value=chosen)
         meaning.observe(self._notify, "value")
         self.lists[heading] = meaning
-        self.control.children += (styled(w.VBox([meaning]), "field"),)
+        # A description would be typeset, and a heading may hold dollar signs.
+        label = w.HTML(f"<strong>The column {escape(heading)} holds</strong>")
+        self.control.children += (styled(w.VBox([label, meaning]), "field"),)

@@ -38,8 +38,14 @@
     });
   }
 
-  // A download that the kernel made on request starts as soon as its link appears.
   new MutationObserver(() => {
+    // The list for a column has plain text above it, which ipywidgets cannot make its label.
+    const lists = ".equate-field > .widget-html + .widget-dropdown > select:not([aria-label])";
+    for (const list of document.querySelectorAll(lists)) {
+      const label = list.closest(".equate-field").querySelector("strong");
+      if (label) list.setAttribute("aria-label", label.textContent);
+    }
+    // A download that the kernel made on request starts as soon as its link appears.
     const link = document.querySelector("a[data-start]");
     link?.removeAttribute("data-start");
     link?.click();
