@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ..core.arrays import Array
 
 _SMALLEST_SHOWN = 1e-3
+END, ZERO = "Baker's search ends", "Baker's gradient is zero"
 
 
 def plot_experiment(experiment: Experiment, ax: Axes | None, zoom: bool, fields: bool) -> Axes:
@@ -24,13 +25,15 @@ def plot_experiment(experiment: Experiment, ax: Axes | None, zoom: bool, fields:
     points = [runs[1].end, experiment.zero or experiment.minimum]
     slopes, intercepts = np.vstack(points if zoom else [*points, *(run.path for run in runs)]).T
     S, I = experiment.minimum
-    farthest = np.abs([np.log(slopes / S), intercepts - I]).max()
-    reach = float(np.clip(1.4 * farthest, 1e-3, 3))
+    sd = experiment.link.matched.populations[1].sd
+    distances = np.abs([np.log(slopes / S), (intercepts - I) / sd]).max(axis=0)
+    # A path may stray out of the picture, but Baker's end, the first point, may not.
+    reach = float(max(np.clip(1.4 * distances.max(), 1e-3, 3), 1.1 * distances[0]))
     ax = plot_surface(experiment.link, ax, reach)
     ax.autoscale(False)
     ax.xaxis.set_major_locator(MaxNLocator(5))
     steps = np.linspace(-0.85, 0.85, 9) * reach
-    grid = np.meshgrid(S * np.exp(steps), I + steps)
+    grid = np.meshgrid(S * np.exp(steps), I + sd * steps)
     for run, gradient, name, colour in (
         (runs[0], experiment.gradient, "right gradient", style.OLD),
         (runs[1], experiment.baker_gradient, "Baker's gradient", style.BAKER),
@@ -41,9 +44,9 @@ def plot_experiment(experiment: Experiment, ax: Axes | None, zoom: bool, fields:
             ax.quiver(*grid, *arrows, color=colour, angles="xy", scale=22, width=0.004, alpha=0.7)
         label = f"{name}: {'converged' if run.converged else 'stalled'}"
         ax.plot(*run.path.T, ".-", color=colour, lw=style.LINE, ms=9, label=label, zorder=1.9)
-    ax.plot(*runs[1].end, "s", color=style.BAKER, mec=style.TRUTH, ms=8, label="where it ends")
+    ax.plot(*runs[1].end, "s", color=style.BAKER, mec=style.TRUTH, ms=8, label=END)
     if experiment.zero:
-        ax.plot(*experiment.zero, "x", color=style.TRUTH, ms=9, mew=2, label="zero of Baker's")
+        ax.plot(*experiment.zero, "x", color=style.TRUTH, ms=9, mew=2, label=ZERO)
     title = "The ends of the searches" if zoom else "BFGS on the loss (darker is higher)"
     style.finish(ax, SLOPE, INTERCEPT, title, fontsize=style.TEXT - 3).grid(False)
     return ax

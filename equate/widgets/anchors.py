@@ -15,14 +15,23 @@ from ..analysis.two_forms import link
 from ..core.arrays import Array
 from ..core.errors import EquateError, one_of
 from ..core.forms import Form
-from ..core.linking.methods import METHODS
 from ..core.results import rounded
 from ..core.scoring.table import ScoreTable
 from ..plots import style
 from ..plots.forms import abilities_of
 from ..teaching import estimated_pair, with_drift
-from .canvas import label, steady_limit
-from .explorer import Explorer, Slider, choice, given_pair, grid, row
+from .canvas import draw_band, label, steady_limit
+from .controls import Slider, choice, grid, row
+from .explorer import Explorer
+from .forms import (
+    anchor_places,
+    constants_text,
+    given_pair,
+    method_options,
+    require_estimated,
+    short,
+    under_method,
+)
 
 _TABLE_COLUMNS = 11
 
@@ -32,34 +41,50 @@ class AnchorExplorer(Explorer):
 
     title = "Anchor explorer"
 
-    def __init__(self, new: Form, old: Form, anchor: str, **opening: Any) -> None:
-        first = link(new, to=old, **opening)
-        self.anchor = one_of("anchor", anchor, ("internal", "external"))
-        self.new, self.old, self.pairs = new, old, first.common
-        self._start = lru_cache(maxsize=1)(lambda method: self._link(new, method, first.excluded))
-        self.ids, self._limits = [id for id in new.items if id in self.pairs], (0.0, 0.0)
+    def __init__(
+        self, new: Form, old: Form, anchor: str, formula: float | None, **opening: Any
+    ) -> None:
+        self.first = first = link(new, to=old, **opening)
+        one_of("anchor", anchor, ("internal", "external"))
+        self.new, self.old, self.pairs, self.formula = new, old, first.common, formula
+        self._start = lru_cache(maxsize=1)(lambda *how: self._link(new, first.excluded, *how))
+        self.ids = [id for id in new.items if id in self.pairs]
+        # One layout and one style for all, or each button would be three widgets.
+        look = {"layout": w.Layout(width="auto"), "style": w.ToggleButton().style}
         self.switches = {
-            id: w.ToggleButton(id in first.anchors, description=id, layout={"width": "auto"})
+            id: w.ToggleButton(
+                id not in first.excluded, description=short(id, 21), tooltip=id, **look
+            )
             for id in self.ids
         }
         sd = first.matched.populations[0].sd
         controls = {
             "drift": Slider("Drift", 0, -2 * sd, 2 * sd, sd),
-            "item": choice("Drifting anchor", self.ids),
-            "method": choice("Method", METHODS, value=first.method),
+            "item": choice("Drifting", self.ids),
+            "method": choice("Method", method_options(first), value=first.method),
+            "anchor": choice("Anchor", sorted({anchor, *anchor_places(first)}), value=anchor),
         }
-        buttons = row([w.Label("Anchors in use"), *self.switches.values()], max_height="136px")
+        buttons = row([w.Label("In the link:"), *self.switches.values()], max_height="70px")
         switches = {f"use {id}": switch for id, switch in self.switches.items()}
         super().__init__(controls | switches, [grid(controls.values()), buttons])
 
-    def _link(self, new: Form, method: str, exclude: Any) -> tuple[Link, ScoreTable | None]:
+    def forget(self) -> None:
+        self._limits = (0.0, 0.0)
+
+    def _link(
+        self, new: Form, exclude: Any, method: str, anchor: str
+    ) -> tuple[Link, ScoreTable | None]:
         pairing = {"anchors": self.pairs, "exclude": exclude, "check_anchors": False}
-        found = link(new, to=self.old, method=method, **pairing)
+        found = link(new, to=self.old, **under_method(self.first, method), **pairing)
         try:
-            return found, found.true_score(anchor=self.anchor)
+            return found, found.true_score(anchor=anchor, formula=self.formula)
         except EquateError as error:  # the constants are still worth showing
             self._why_no_table = str(error)
             return found, None
+
+    @property
+    def _drifting(self) -> str | None:
+        return self.controls["item"].value if self.controls["drift"].exact else None
 
     def compute(self) -> Link:
         self.table = None
@@ -69,10 +94,11 @@ class AnchorExplorer(Explorer):
         off = [id for id, switch in self.switches.items() if not switch.value]
         if len(off) == len(self.ids):
             raise EquateError("A link needs at least one anchor. Switch one on.")
-        method, drift = self.controls["method"].value, self.controls["drift"].exact
-        new = with_drift(self.new, self.controls["item"].value, drift) if drift else self.new
-        found, self.table = self._link(new, method, off)
-        self.start, self.start_table = self._start(method)
+        how = self.controls["method"].value, self.controls["anchor"].value
+        id, drift = self._drifting, self.controls["drift"].exact
+        new = self.new if id is None else with_drift(self.new, id, drift)
+        found, self.table = self._link(new, off, *how)
+        self.start, self.start_table = self._start(*how)
         self._misfit, self._in_scores = found.misfit, bool(self.table and self.start_table)
         band = 3 * np.median(np.nan_to_num(self.start_table.se)) if self.start_table else 0
         moved = np.abs(self._change(found)[1]).max()
@@ -89,12 +115,33 @@ class AnchorExplorer(Explorer):
         return theta, now - before
 
     def describe(self) -> str:
-        now, start = self._result, self.start
+        now, id = self._result, self._drifting
+        numbers = (
+            f"With {len(now.anchors)} of {len(self.ids)} anchors, {constants_text(now)}. "
+            f"At the start, {constants_text(self.start)}."
+        )
+        if not self._in_scores:
+            return f"{numbers} There is no conversion table. {self._why_no_table}"
+        if id is None or id in now.anchors or self.controls["anchor"].value == "external":
+            return numbers
+        advice = " Make the anchor external to leave it out."
         return (
-            f"With {len(now.anchors)} of {len(self.ids)} anchors, S = {now.slope:.3f} and "
-            f"I = {now.intercept:z.3f}. At the start, S = {start.slope:.3f} and "
-            f"I = {start.intercept:z.3f}."
-        ) + ("" if self._in_scores else f" There is no conversion table. {self._why_no_table}")
+            f"{numbers} {short(id, 21)} is out of the link but still counts in the score, so its "
+            "drift still moves the table."
+        ) + (advice if "external" in self.controls["anchor"].options else "")
+
+    def notes(self) -> list[str]:
+        worst = max(self._misfit, key=lambda id: self._misfit[id])
+        notes = [f"{worst} fits worst. A cross is an anchor that is switched off."]
+        if self.controls["anchor"].value == "internal":
+            notes.append(
+                "An internal anchor counts in the score, whether or not it is in the link."
+            )
+        else:
+            notes.append("An external anchor does not count in the score.")
+        if self.start_table and np.isnan(self.start_table.se).all():
+            notes.append("A band of standard errors needs the covariances of both forms.")
+        return notes
 
     def details(self) -> str:
         if not (self.table and self.start_table):
@@ -111,7 +158,8 @@ class AnchorExplorer(Explorer):
             + "</tr>"
             for name, (values, digits) in rows.items()
         )
-        return f'<table style="text-align:right;font-size:13px">{body}</table>'
+        table = f'<table style="text-align:right;font-size:13px;white-space:nowrap">{body}</table>'
+        return f'<div style="overflow-x:auto;margin-top:6px">{table}</div>'
 
     def scene(self) -> Hashable:
         return self._limits, self.start, self._in_scores
@@ -119,7 +167,7 @@ class AnchorExplorer(Explorer):
     def draw_stage(self, axes: Sequence[Axes]) -> None:
         (misfit, change), (top, reach) = axes, self._limits
         misfit.set(xlim=(-0.7, len(self.ids) - 0.3), ylim=(0, top))
-        style.item_ticks(misfit, self.ids)
+        style.item_ticks(misfit, [short(id, 9) for id in self.ids])
         style.finish(misfit, "Anchor", "Misfit in probability", "How well each anchor fits")
         misfit.tick_params(axis="x", labelsize=style.TEXT - 3)
         change.set(xlim=self._change(self._result)[0][[0, -1]], ylim=(-reach, reach))
@@ -128,19 +176,16 @@ class AnchorExplorer(Explorer):
             label(change, "Ability θ on the new scale", "Change on the old scale", "The link")
             return
         if not np.isnan(table.se).all():
-            look: dict[str, Any] = {"color": style.GUIDE, "alpha": 0.2, "lw": 0}
-            band = table.score, -2 * table.se, 2 * table.se
-            change.fill_between(*band, label="two standard errors at the start", **look)
+            draw_band(change, table.score, 0, table.se, style.GUIDE, "two standard errors")
         label(
             change, "Score on the new form", "Change in the equated score", "The conversion table"
         )
 
     def draw_moving(self, axes: Sequence[Axes]) -> None:
         misfit, change = axes
-        drifting = self.controls["item"].value if self.controls["drift"].exact else None
         heights = np.array([self._misfit.get(id, np.nan) for id in self.ids])
-        colours = [style.FLAGGED if id == drifting else style.OLD for id in self.ids]
-        places, width = np.arange(len(self.ids)), min(24, 220 / len(self.ids))
+        colours = [style.FLAGGED if id == self._drifting else style.OLD for id in self.ids]
+        places, width = np.arange(len(self.ids)), np.clip(200 / len(self.ids), 0.8, 24)
         misfit.vlines(places, 0, np.nan_to_num(heights), colors=colours, lw=width)
         off = places[np.isnan(heights)]
         misfit.plot(off, np.full(len(off), 0.03 * self._limits[0]), "x", color=style.GUIDE, mew=2)
@@ -156,12 +201,14 @@ def explore_anchors(
     anchors: Any = None,
     exclude: Any = None,
     check_anchors: bool = True,
+    formula: float | None = None,
+    **settings: Any,
 ) -> AnchorExplorer:
     """Switch anchors off or make one drift, and watch the constants and the conversion table.
 
     A positive drift makes the anchor harder in the new form, by so much on that form's scale.
-    The keywords are those of :func:`link` and :meth:`Link.true_score`. With no forms, it opens
-    on simulated estimates.
+    The keywords are those of :func:`link` and :meth:`Link.true_score`, so ``**link.settings``
+    opens it on that link. With no forms, it opens on simulated estimates.
 
     Returns
     -------
@@ -175,6 +222,7 @@ def explore_anchors(
     >>> explorer.result.excluded
     ('W03',)
     """
+    require_estimated(settings)
     new, old = given_pair(new, to) or estimated_pair()
     pairing = {"anchors": anchors, "exclude": exclude, "check_anchors": check_anchors}
-    return AnchorExplorer(new, old, anchor, method=method, **pairing)
+    return AnchorExplorer(new, old, anchor, formula, method=method, **pairing, **settings)

@@ -13,16 +13,18 @@ from matplotlib.axes import Axes
 
 from ..analysis.planning import resize_anchor
 from ..analysis.two_forms import link, lord
-from ..core.errors import EquateError
+from ..core.errors import EquateError, one_of
 from ..core.forms import Form
 from ..core.scoring.table import ScoreTable
 from ..examples import simulated_pair
 from ..plots import style
 from ..plots.scores import SOURCE_NAMES
-from .canvas import label, steady_limit
-from .explorer import LOOK, Explorer, Slider, choice, given_pair, grid
+from .canvas import draw_band, label, steady_limit
+from .controls import LOOK, SampleSize, Slider, choice, grid
+from .explorer import Explorer
+from .forms import anchor_places, given_pair, require_estimated
 
-_SIZES = (100, 150, 200, 300, 500, 750, 1000, 1500, 2000, 3000, 5000, 7500, 10000, 15000, 20000)
+_FIRST_SIZE = 2000
 _SCORE = "Score on the new form"
 
 
@@ -30,36 +32,50 @@ class ErrorExplorer(Explorer):
     title = "Standard-error explorer"
     panels = 3
 
-    def __init__(self, new: Form, old: Form, formula: float | None, **pairing: Any) -> None:
-        found = link(new, to=old, **pairing)
+    def __init__(
+        self, new: Form, old: Form, anchor: str | None, formula: float | None, **opening: Any
+    ) -> None:
+        self.found = found = link(new, to=old, **opening)
         count, self.to_new_scale, self.formula = len(found.anchors), found.inverse(), formula
         new_group, self.old_group = found.matched.populations
-        new, old = replace(new, population=new_group), replace(old, population=self.old_group)
         new_mean = found.slope * new_group.mean + found.intercept
         difference = (new_mean - self.old_group.mean) / self.old_group.sd
-        self._resized = lru_cache(maxsize=1)(
-            lambda length: resize_anchor(new, to=old, length=length, anchors=pairing["anchors"])
-        )
+        self._resized = lru_cache(maxsize=1)(self._with_anchor)
         self._first: dict[str, ScoreTable] = {}
-        self._limits = (0.0, 0.0)
-        places = ["internal"] if count == min(len(new), len(old)) else ["external", "internal"]
+        places = anchor_places(found)
+        if anchor is None:  # a test of one item has no score between zero and perfect
+            others = min(len(new), len(old)) - len(found.common)
+            anchor = "external" if others > 1 else "internal"
+        one_of("anchor", anchor, places)
         longest = max(count, min(4 * count, 200))
         controls = {
             "anchor_length": w.IntSlider(count, 1, longest, description="Anchor items", **LOOK),
-            "n_new": w.SelectionSlider(
-                options=_SIZES, value=2000, description="New sample", **LOOK
-            ),
-            "n_old": w.SelectionSlider(
-                options=_SIZES, value=2000, description="Old sample", **LOOK
-            ),
-            "difference": Slider("Group difference", difference, -2, 2, step=0.05),
-            "anchor": choice("Anchor", places),
+            "anchor": choice("Anchor", places, value=anchor),
+            "n_new": SampleSize("New sample", _FIRST_SIZE),
+            "n_old": SampleSize("Old sample", _FIRST_SIZE),
+            "difference": Slider("Difference", difference, -2, 2, tooltip="Group difference"),
         }
-        self._opening = (count, 2000, 2000, difference)
-        super().__init__(controls, [grid(controls.values())])
+        self._first_design = (count, _FIRST_SIZE, _FIRST_SIZE, difference)
+        views = (c.view if isinstance(c, SampleSize) else c for c in controls.values())
+        super().__init__(controls, [grid(views)])
+
+    def forget(self) -> None:
+        self._limits = (0.0, 0.0)
+
+    def _with_anchor(self, length: int, anchor: str) -> tuple[Form, Form]:
+        """Excluded common items count in the score only beside an internal anchor."""
+        matched = self.found.matched
+        unscored = matched.excluded if anchor == "external" else {}
+        new, old = (
+            replace(form, population=group).select(id for id in form.items if id not in dropped)
+            for form, group, dropped in zip(
+                self.found.forms, matched.populations, (unscored, unscored.values()), strict=True
+            )
+        )
+        return resize_anchor(new, to=old, length=length, anchors=matched.pairs)
 
     def _table(self, length: int, n_new: int, n_old: int, difference: float) -> ScoreTable:
-        new, old = self._resized(length)
+        new, old = self._resized(length, self.controls["anchor"].value)
         mean = (
             self.to_new_scale.slope * self.old_group.abilities(difference)
             + self.to_new_scale.intercept
@@ -74,7 +90,7 @@ class ErrorExplorer(Explorer):
 
     def compute(self) -> ScoreTable:
         if (anchor := self.controls["anchor"].value) not in self._first:
-            self._first[anchor] = self._table(*self._opening)
+            self._first[anchor] = self._table(*self._first_design)
         sizes = (self.controls[name].value for name in ("anchor_length", "n_new", "n_old"))
         length, n_new, n_old = sizes
         table = self._table(length, n_new, n_old, self.controls["difference"].exact)
@@ -102,6 +118,15 @@ class ErrorExplorer(Explorer):
             f"standard error of {table.se[middle]:.3f}. Its variance: {'; '.join(shares)}."
         )
 
+    def notes(self) -> list[str]:
+        table = self._result
+        worst = np.nanargmax(table.se)
+        return [
+            f"The largest error is {table.se[worst]:.3f}, at a score of {table.score[worst]:g}.",
+            "These are Lord's equating and errors, for supposed samples with known abilities.",
+            "The difference is the new group's mean, in SDs above the old group's.",
+        ]
+
     def scene(self) -> Hashable:
         return self._limits, self.controls["anchor"].value, *self._result.score[[0, -1]]
 
@@ -126,8 +151,7 @@ class ErrorExplorer(Explorer):
         band.plot(x, gap, ":", color=style.EQUATED, lw=style.LINE)
         solid = np.where(table.extrapolated, np.nan, gap)
         band.plot(x, solid, color=style.EQUATED, lw=style.LINE, label="equated")
-        look: dict[str, Any] = {"color": style.EQUATED, "alpha": 0.25, "lw": 0}
-        band.fill_between(x, gap - 2 * se, gap + 2 * se, label="two standard errors", **look)
+        draw_band(band, x, gap, se, style.EQUATED, "two standard errors")
 
 
 def explore_error(
@@ -137,12 +161,16 @@ def explore_error(
     formula: float | None = None,
     anchors: Any = None,
     check_anchors: bool = True,
+    anchor: str | None = None,
+    **settings: Any,
 ) -> ErrorExplorer:
     """Change the anchor's length and the two samples, and watch Lord's standard error.
 
     The forms need no covariance: the sliders give them Lord's. The group difference is the new
     group's mean in SDs of the old group, at first what the link gives.
-    The keywords are those of :func:`lord`. With no forms, it opens on simulated ones.
+    The keywords are those of :func:`lord` and :func:`link`, so ``**link.settings`` opens it on
+    that link. The anchor is at first external, if it can be. With no forms, it opens on simulated
+    ones.
 
     Returns
     -------
@@ -157,5 +185,7 @@ def explore_error(
     >>> bool(explorer.result.se[15] > before)
     True
     """
+    require_estimated(settings)
     new, old = given_pair(new, to) or simulated_pair(items=45, anchors=15)
-    return ErrorExplorer(new, old, formula, anchors=anchors, check_anchors=check_anchors)
+    pairing = {"anchors": anchors, "check_anchors": check_anchors}
+    return ErrorExplorer(new, old, anchor, formula, **pairing, **settings)

@@ -1,10 +1,9 @@
-"""What the explorers share: controls, a line of numbers, a picture, and a result."""
+"""What the explorers share: controls, a line of numbers, a picture, notes, and a result."""
 
 from __future__ import annotations
 
 import base64
-import math
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from html import escape
 from typing import Any, ClassVar
@@ -13,70 +12,17 @@ import ipywidgets as w
 from matplotlib.axes import Axes
 
 from ..core.errors import EquateError
-from ..core.forms import Form
+from .browser import PAGE_SETUP, show
 from .canvas import Canvas
+from .controls import WIDEST, Slider, button
 
-_WIDEST = "1100px"
-LOOK = {"style": {"description_width": "112px"}, "layout": {"width": "auto"}}
-
-
-class Slider(w.FloatSlider):
-    """A slider that can rest on a value between its steps, until it is moved."""
-
-    min: float
-    max: float
-
-    def __init__(
-        self, description: str, value: float, low: float, high: float, unit: float = 1, **more: Any
-    ):
-        """A step is about a hundredth of ``unit``."""
-        digits = 2 - round(math.log10(unit))
-        settings = {"step": 10.0**-digits, "readout_format": f".{max(digits, 0)}f", **LOOK, **more}
-        low, high = (round(end, digits + 1) for end in (low, high))
-        super().__init__(description=description, min=low, max=high, **settings)
-        self.place(value)
-
-    def place(self, value: float) -> None:
-        """Go to ``value``, and make room for it if need be."""
-        # Between steps, a browser would send the rounded value back, as if the user had moved it.
-        self._placed, self._shown = float(value), round(round(value / self.step) * self.step, 12)
-        self.min, self.max = min(self.min, self._shown), max(self.max, self._shown)
-        self.value = self._shown
-
-    @property
-    def ends(self) -> tuple[float, float]:
-        return self.min, self.max
-
-    @property
-    def moved(self) -> bool:
-        return abs(self.value - self._shown) > 1e-4 * self.step
-
-    @property
-    def exact(self) -> float:
-        return self.value if self.moved else self._placed
+_MARKED = "A triangle at the edge of a panel points to where a curve leaves it."
 
 
-def choice(description: str, options: Iterable[Any], **more: Any) -> w.Dropdown:
-    return w.Dropdown(description=description, options=list(options), **LOOK, **more)
-
-
-def grid(widgets: Iterable[w.Widget], narrowest: int = 300) -> w.GridBox:
-    """As many equal columns as fit, up to the picture's width."""
-    columns = f"repeat(auto-fill, minmax({narrowest}px, 1fr))"
-    return w.GridBox(list(widgets), layout={"grid_template_columns": columns, "max_width": _WIDEST})
-
-
-def row(widgets: Iterable[w.Widget], **layout: str) -> w.Box:
-    return w.Box(list(widgets), layout={"flex_flow": "row wrap", "max_width": _WIDEST, **layout})
-
-
-def given_pair(new: Form | None, to: Form | None) -> tuple[Form, Form] | None:
-    """The user's two forms, or None if the example is wanted."""
-    if new is None and to is None:
-        return None
-    if new is None or to is None:
-        raise EquateError("Give both forms, as (new, to=old), or neither for the example.")
-    return new, to
+def _as_text(html: str, look: str) -> str:
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore" style="line-height:1.35;{look}">{html}</div>'
+    )
 
 
 class Explorer(w.VBox):
@@ -93,14 +39,34 @@ class Explorer(w.VBox):
     title: ClassVar[str]
     panels: ClassVar[int] = 2
 
-    def __init__(self, controls: dict[str, w.Widget], rows: Sequence[w.Widget]) -> None:
+    def __init__(
+        self,
+        controls: dict[str, w.Widget],
+        rows: Sequence[w.Widget],
+        buttons: Sequence[w.Button] = (),
+    ) -> None:
         self.controls: dict[str, w.Widget] = {}
+        self._opening = {
+            name: control.exact if isinstance(control, Slider) else control.value
+            for name, control in controls.items()
+        }
         self._canvas, self._holding = Canvas(self.panels), False
-        self.readout = w.HTML()
-        self.picture = w.Image(layout={"width": "100%", "max_width": _WIDEST, "margin": "0"})
-        super().__init__([*rows, self.readout, self.picture])
+        self.readout = w.HTML(layout={"flex": "1"})
+        self.footnotes = w.HTML(layout={"max_width": WIDEST})
+        size = {"width": "100%", "max_width": WIDEST, "max_height": "60vh", "margin": "0"}
+        self.picture = w.Image(tooltip=f"{self.title}: the picture", layout=size)
+        reset = button("Reset", tooltip="Go back to how the explorer opened")
+        reset.on_click(self.reset)
+        # Room for two lines, so that the picture stands still as the message changes.
+        numbers = w.HBox(
+            [self.readout, *buttons, reset],
+            layout={"align_items": "center", "min_height": "44px", "max_width": WIDEST},
+        )
+        setup = w.HTML(PAGE_SETUP, layout={"display": "none"})
+        super().__init__([setup, *rows, numbers, self.picture, self.footnotes])
         self.add_class("equate-explorer")
         self.watch(controls)
+        self.forget()
         self.refresh()
 
     def compute(self) -> Any:
@@ -122,9 +88,16 @@ class Explorer(w.VBox):
     def draw_moving(self, axes: Sequence[Axes]) -> None:
         raise NotImplementedError
 
+    def notes(self) -> list[str]:
+        """Sentences to go under the picture, on how to read it."""
+        return []
+
     def details(self) -> str:
-        """HTML to go under the numbers."""
+        """HTML to go under the notes."""
         return ""
+
+    def forget(self) -> None:
+        """Start afresh with whatever follows the controls' history, such as the axes' limits."""
 
     @property
     def result(self) -> Any:
@@ -147,6 +120,17 @@ class Explorer(w.VBox):
         finally:
             self._holding = False
 
+    def reset(self, _: Any = None) -> None:
+        """Go back to how the explorer opened."""
+        with self.holding():
+            for name, value in self._opening.items():
+                if isinstance(control := self.controls[name], Slider):
+                    control.place(value)
+                else:
+                    control.value = value
+        self.forget()
+        self.refresh()
+
     def update(self) -> None:
         """Compute the result, and draw nothing."""
         self._result = self.compute()
@@ -157,18 +141,18 @@ class Explorer(w.VBox):
         self._refused = True
         try:
             self.update()
-            self.message, details = self.describe(), self.details()
+            self.message, notes, details = self.describe(), self.notes(), self.details()
             png = self._canvas.render(self.scene(), self.draw_stage, self.draw_moving)
         except EquateError as error:
-            self.message, details = str(error), ""
+            self.message, notes, details = str(error), [], ""
         else:
             self._refused, self.picture.value = False, png
+            if self._canvas.has_marks:
+                notes.append(_MARKED)
         self.picture.layout.display = "none" if self._refused else None
         look = "border-left:4px solid #D55E00;padding-left:8px;" if self._refused else ""
-        self.readout.value = (
-            f'<div class="tex2jax_ignore mathjax_ignore" style="{look}margin:6px 0;'
-            f'font-size:15px;line-height:1.5">{escape(self.message)}{details}</div>'
-        )
+        self.readout.value = _as_text(escape(self.message), f"{look}font-size:14px")
+        self.footnotes.value = _as_text(escape(" ".join(notes)) + details, "font-size:13px")
 
     def __repr__(self) -> str:
         return f"{self.title}. {getattr(self, 'message', '')}"
@@ -178,3 +162,6 @@ class Explorer(w.VBox):
             {} if self._refused else {"image/png": base64.b64encode(self.picture.value).decode()}
         )
         return super()._repr_mimebundle_(**options) | still | {"text/plain": repr(self)}
+
+    def _ipython_display_(self) -> None:
+        show(self._repr_mimebundle_())

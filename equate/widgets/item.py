@@ -9,24 +9,59 @@ import ipywidgets as w
 from matplotlib.axes import Axes
 
 from ..core.forms import Form, require_forms
-from ..core.models import MODELS
+from ..core.models import MODELS, Model, Span
 from ..examples import simulated_form
 from ..plots import style
 from ..plots.forms import abilities_of, category_label
 from ..teaching import guessing_curve
 from .canvas import label
-from .explorer import Explorer, Slider, choice, grid
+from .controls import Slider, choice, grid
+from .explorer import Explorer
 
-_FIRST_MODELS = ("mcm", "nrm", "3pl", "2pl", "1pl", "rasch", "grm", "gpcm", "pcm")
+_MODEL_NAMES = {
+    "mcm": "multiple-choice",
+    "nrm": "nominal response",
+    "3pl": "three-parameter logistic",
+    "2pl": "two-parameter logistic",
+    "1pl": "one-parameter logistic",
+    "rasch": "Rasch",
+    "grm": "graded response",
+    "gpcm": "generalized partial credit",
+    "pcm": "partial credit",
+}
 _MOST_IN_A_LEGEND = 9
+
+
+def _in_full(model: Model) -> str:
+    """A user's own model has only the name that she gave it."""
+    if model.name not in _MODEL_NAMES:
+        return f"{model.name} model"
+    return f"{_MODEL_NAMES[model.name]} model ({model.name})"
+
+
+def _meaning(model: Model, parameter: str) -> str:
+    if model.keyed:
+        meanings = {"a": "slope", "b": "intercept", "d": "guessing share"}
+    else:
+        place = "threshold" if model.parameters.get("b") is Span.STEPS else "difficulty"
+        meanings = {"a": "slope", "b": place, "c": "lower asymptote"}
+    return meanings.get(parameter, "parameter") if model.name in _MODEL_NAMES else "parameter"
 
 
 class ItemExplorer(Explorer):
     title = "Item explorer"
 
     def __init__(self, form: Form, item: str) -> None:
-        self.form, self.rows, self.theta = form, grid([]), abilities_of(form)
-        chooser = choice("Item", form.items, value=form.item(item).id)
+        self.form, self.theta = form, abilities_of(form)
+        # An item with many categories scrolls its sliders, and keeps the picture in view.
+        self.rows = grid([], 135, max_height="max(150px, 28vh)")
+        models = {id: form.item(id).layout.model for id in form.items}
+        options = [
+            (_in_full(model) if id == model.name else f"{id}: {_in_full(model)}", id)
+            for id, model in models.items()
+        ]
+        chooser = choice("Item", options, value=form.item(item).id)
+        chooser.layout.max_width = "420px"
         chooser.style.description_width = "32px"
         chooser.observe(self._choose, "value")
         self._build_sliders(item)
@@ -46,9 +81,11 @@ class ItemExplorer(Explorer):
             name: Slider(name, value, *ranges.get(name[0], (0, 1)), unit=units.get(name[0], 1))
             for name, value in zip(item.layout.columns, item.values.tolist(), strict=True)
         }
-        for slider in self.sliders.values():
-            slider.style.description_width = "32px"
         groups = item.layout.split(list(self.sliders.values()))  # type: ignore[arg-type]
+        for parameter, group in groups.items():
+            for slider in group:
+                slider.style.description_width = "32px"
+                slider.tooltip = f"{_meaning(model, parameter)} {slider.description}"
         self.rows.children = [w.VBox(group) for group in groups.values()]
         self._shares = [slider for name in model.shares for slider in groups[name]]
         for slider in self._shares:
@@ -79,7 +116,16 @@ class ItemExplorer(Explorer):
         item = self.start.item(self.start.items[0])
         model = item.layout.model
         scaling = f", D = {item.scaling:g}" if model.scaled else ""
-        return f"{self.form.name}, item {item.id}: the {model} model{scaling}."
+        return f"{self.form.name}, item {item.id}: the {_in_full(model)}{scaling}."
+
+    def notes(self) -> list[str]:
+        model = self.start.blocks[0].model
+        if model.name not in _MODEL_NAMES:
+            return []
+        notes = ["; ".join(f"{name}: {_meaning(model, name)}" for name in model.parameters) + "."]
+        if Span.LATENT in model.parameters.values():
+            notes.append("Category 0 holds those who do not know, and guess.")
+        return notes
 
     def scene(self) -> Hashable:
         return self.start.items
@@ -143,7 +189,7 @@ def explore_item(form: Form | None = None, item: str | None = None) -> ItemExplo
     0.5
     """
     if form is None:
-        drawn = {model: simulated_form(model, 1, rng=3) for model in (*_FIRST_MODELS, *MODELS)}
+        drawn = {model: simulated_form(model, 1, rng=3) for model in (*_MODEL_NAMES, *MODELS)}
         items = [one.item("Q01")._replace(id=model) for model, one in drawn.items()]
         items = [item._replace(values=item.values.round(2)) for item in items]
         form = drawn["mcm"].from_items(items, "Simulated items")

@@ -14,16 +14,27 @@ from ..analysis.two_forms import link
 from ..core.errors import EquateError
 from ..core.forms import Form
 from ..core.link import Link
-from ..core.linking.methods import METHODS
+from ..core.linking.methods import DEFAULT_GRID, METHODS
+from ..core.population import STANDARD
 from ..plots import style
 from ..plots.forms import abilities_of
 from ..plots.linking import INTERCEPT, OLD_ABILITY, SLOPE
 from ..teaching import estimated_pair
 from .canvas import label
-from .explorer import LOOK, Explorer, Slider, choice, given_pair, grid
+from .controls import LOOK, Slider, button, choice, grid, offer
+from .explorer import Explorer
+from .forms import (
+    constants_text,
+    given_pair,
+    method_options,
+    require_estimated,
+    short,
+    under_method,
+)
 
 _WEIGHTS = {"normal": "normal", "equal": "uniform", "Gauss-Hermite": "hermite"}
-_SURFACE_POINTS = 25
+_AS_GIVEN = "given"
+_SURFACE_POINTS, _SURFACE_POINTS_IF_LONG, _LONG = 25, 13, 60
 
 
 def constant_sliders(found: Link) -> tuple[Slider, Slider]:
@@ -32,30 +43,48 @@ def constant_sliders(found: Link) -> tuple[Slider, Slider]:
     unit = 1 if found.matched.fixes_slope else old.sd / new.sd
     start = old.mean - unit * new.mean
     S, I = unit * round(found.slope / unit, 1), old.sd * round(found.intercept / old.sd, 1)
+    # Far from zero, a small change of slope moves the curves a long way, so its steps are finer.
+    fine = unit / (1 + abs(new.mean) / new.sd)
     return (
-        Slider(SLOPE, unit, max(unit / 100, min(S, unit) / 2), max(S, unit) * 1.8, unit),
+        Slider(SLOPE, unit, max(unit / 100, min(S, unit) / 2), max(S, unit) * 1.8, fine),
         Slider(INTERCEPT, start, min(I, start) - old.sd, max(I, start) + old.sd, old.sd),
     )
 
 
-def draw_loss(ax: Axes, found: Link, *window: tuple[float, float], name: str | None) -> None:
-    """Contours of the loss over a range of S and one of I, and a star at the link's constants."""
-    S, I = (np.linspace(*ends, _SURFACE_POINTS) for ends in window)
+def draw_loss(ax: Axes, found: Link, *window: tuple[float, float]) -> None:
+    """Contours of the loss over a range of S and one of I."""
+    points = _SURFACE_POINTS if len(found.anchors) <= _LONG else _SURFACE_POINTS_IF_LONG
+    S, I = (np.linspace(*ends, points) for ends in window)
     ax.contourf(S, I, np.sqrt(found.loss_at(S, I[:, None])), levels=14, cmap="Greys", alpha=0.45)
-    ax.plot(found.slope, found.intercept, "*", color=style.EQUATED, ms=20, label=name)
     ax.set(xlim=window[0], ylim=window[1])
+
+
+def draw_star(ax: Axes, found: Link, name: str | None) -> None:
+    ax.plot(found.slope, found.intercept, "*", color=style.EQUATED, ms=20, label=name)
+
+
+def _own_grid(first: Link) -> str | None:
+    """A name for the link's grid, unless it is the one that the grid's controls open on."""
+    populations = first.matched.populations
+    if first.grid is None:
+        return "the groups' own" if any(group.shape for group in populations) else None
+    if first.grid == DEFAULT_GRID and populations == (STANDARD, STANDARD):
+        return None
+    return str(first.estimator.grid)
 
 
 class LinkExplorer(Explorer):
     title = "Link explorer"
 
-    def __init__(self, new: Form, old: Form, check_anchors: bool, **pairing: Any) -> None:
+    def __init__(self, new: Form, old: Form, check_anchors: bool, **settings: Any) -> None:
+        self.first = first = link(new, to=old, check_anchors=check_anchors, **settings)
+        pairing = {"anchors": first.common, "exclude": first.excluded, "check_anchors": False}
         self._link = lru_cache(maxsize=1)(
-            lambda **settings: link(new, to=old, check_anchors=False, **pairing, **settings)
+            lambda method, **changes: link(
+                new, to=old, **pairing, **under_method(first, method) | changes
+            )
         )
-        first = link(new, to=old, check_anchors=check_anchors, **pairing)
         self.pairs, self.theta = first.matched.pairs, abilities_of(old, new)
-        self.populations = first.matched.populations
         self.forms = new.select(self.pairs), old.select(self.pairs.values())
         views = [(f"anchor {id}", id) for id in self.pairs]
         try:
@@ -65,59 +94,88 @@ class LinkExplorer(Explorer):
             pass  # without keys there are no scores to sum
         self.slope, self.intercept = constant_sliders(first)
         self.slope.disabled = first.matched.fixes_slope
-        self.solve = w.Button(description="Solve", button_style="primary")
-        self.solve.layout.margin = "2px 2px 2px 122px"
+        self.solve = button("Solve", button_style="primary")
         self.solve.on_click(self._solve)
+        self._own_grid = _own_grid(first)
+        weights = {self._own_grid: _AS_GIVEN, **_WEIGHTS} if self._own_grid else _WEIGHTS
         on_release = {"continuous_update": False, **LOOK}  # these redraw the whole surface
         controls = {
             "slope": self.slope,
             "intercept": self.intercept,
-            "method": choice("Method", METHODS),
-            "symmetric": w.Checkbox(True, description="Symmetric", **LOOK),
+            "method": choice("Method", method_options(first), value=first.method),
             "curves": choice("Curves", views),
-            "weights": choice("Weights", _WEIGHTS.items()),
-            "reach": w.FloatSlider(
-                4, min=1, max=6, step=0.5, description="Grid to ±", **on_release
-            ),
+            "weights": choice("Weights", weights.items()),
+            "symmetric": w.Checkbox(first.symmetric, description="Symmetric", **LOOK),
+            "reach": Slider("Grid, ± SDs", 4, 1, 6, unit=10, **on_release),
             "points": w.IntSlider(41, 2, 81, description="Grid points", **on_release),
         }
-        *constants, method, symmetric, curves, weights, reach, points = controls.values()
-        settings = [method, symmetric, self.solve], [weights, reach, points], [curves]
-        super().__init__(controls, [grid(constants, 400), grid(map(w.VBox, settings))])
+        slope, intercept, *others = controls.values()
+        super().__init__(controls, [grid([slope, intercept]), grid(others)], [self.solve])
+
+    def forget(self) -> None:
+        self._solved = False
+        self._attempt: tuple[float, float] | None = None
 
     def _solve(self, _: Any) -> None:
-        if not self._refused:
-            with self.holding():
-                self.slope.place(self._result.slope)
-                self.intercept.place(self._result.intercept)
-            self.refresh()
+        if self._refused:
+            return
+        if not self._is_at_solution:
+            self._attempt = self.slope.exact, self.intercept.exact
+        self._solved = True
+        with self.holding():
+            self.slope.place(self._result.slope)
+            self.intercept.place(self._result.intercept)
+        self.refresh()
+
+    @property
+    def _is_at_solution(self) -> bool:
+        found = self._result
+        return (self.slope.exact, self.intercept.exact) == (found.slope, found.intercept)
 
     def compute(self) -> Link:
         method, kind, reach, points, symmetric = (
             self.controls[name] for name in ("method", "weights", "reach", "points", "symmetric")
         )
-        for control in (kind, points, symmetric):
-            control.disabled = not METHODS[method.value].uses_curves
-        reach.disabled = kind.disabled or kind.value == "hermite"
-        if kind.disabled:
-            return self._link(method=method.value)
-        low, high = self.populations[1].abilities([-reach.value, reach.value])
+        uses_curves = METHODS[method.value].uses_curves
+        offer(kind, uses_curves)
+        offer(symmetric, uses_curves)
+        offer(points, uses_curves and kind.value != _AS_GIVEN)
+        offer(reach, uses_curves and kind.value not in (_AS_GIVEN, "hermite"))
+        if not uses_curves:
+            return self._link(method.value)
+        is_default = (kind.value, reach.value, points.value) == ("normal", 4, 41)
+        if kind.value == _AS_GIVEN or (is_default and not self._own_grid):
+            return self._link(method.value, symmetric=symmetric.value)
+        low, high = self.first.matched.populations[1].abilities([-reach.value, reach.value])
         ends = "" if reach.disabled else f"{low:g}:{high:g}:"
-        abilities: str | None = f"{kind.value}:{ends}{points.value}"
-        if (kind.value, reach.value, points.value) == ("normal", 4, 41):
-            abilities = None  # the default, which follows each form's own population
-        return self._link(method=method.value, grid=abilities, symmetric=symmetric.value)
+        abilities = f"{kind.value}:{ends}{points.value}"
+        return self._link(method.value, grid=abilities, symmetric=symmetric.value)
 
     def describe(self) -> str:
-        found, S, I = self._result, self.slope.exact, self.intercept.exact
+        found, at = self._result, (self.slope.exact, self.intercept.exact)
         loss = "the loss" if found.estimator.uses_curves else "Haebara's loss"
-        return (
-            f"At S = {S:.3f} and I = {I:z.3f} {loss} is {found.loss_at(S, I):.5f}. The solution "
-            f"is S = {found.slope:.3f} and I = {found.intercept:z.3f}, with {found.loss:.5f}."
-        )
+        here = f"At {constants_text(found, at)} {loss} is {found.loss_at(*at):.5f}."
+        if not self._solved:
+            return f"{here} Make the curves meet, then press Solve."
+        solution = f"The solution is {constants_text(found)}, where {loss} is {found.loss:.5f}."
+        if not self._is_at_solution:
+            return f"{here} {solution}"
+        if tried := self._attempt:
+            attempt = f"{constants_text(found, tried)}, with {found.loss_at(*tried):.5f}"
+            return f"{solution} You had {attempt}."
+        return solution
+
+    def notes(self) -> list[str]:
+        notes = []
+        if self.slope.disabled:
+            notes.append("The Rasch model fixes the slope at 1.")
+        if not self._result.estimator.uses_curves:
+            notes.append("This method matches moments, so its solution is not the lowest loss.")
+        return notes
 
     def scene(self) -> Hashable:
-        return self._result, self.controls["curves"].value, self.slope.ends, self.intercept.ends
+        window = self.slope.ends, self.intercept.ends
+        return self._result, self.controls["curves"].value, window, self._solved
 
     def _draw_curves(self, ax: Axes, form: Form, id: str, theta: Any, **look: Any) -> None:
         curves = form.select([id]).probabilities(theta)[id] if id else form.expected_score(theta)
@@ -133,9 +191,13 @@ class LinkExplorer(Explorer):
         )
         top = 1 if id else sum(block.top_score * len(block) for block in old.blocks)
         curves.set(xlim=self.theta[[0, -1]], ylim=(-0.02 * top, 1.02 * top))
-        title = f"Anchor {style.literal(id[:30])}" if id else "The anchors' curve in each form"
+        title = (
+            f"Anchor {style.literal(short(id, 25))}" if id else "The anchors' curve in each form"
+        )
         label(curves, OLD_ABILITY, "Probability" if id else "Expected score on the anchors", title)
-        draw_loss(surface, self._result, self.slope.ends, self.intercept.ends, name="solution")
+        draw_loss(surface, self._result, self.slope.ends, self.intercept.ends)
+        if self._solved:
+            draw_star(surface, self._result, "solution")
         label(surface, SLOPE, INTERCEPT, "The loss (darker is higher)")
         surface.grid(False)
 
@@ -153,10 +215,12 @@ def explore_link(
     anchors: Any = None,
     exclude: Any = None,
     check_anchors: bool = True,
+    **settings: Any,
 ) -> LinkExplorer:
-    """Move the slope and the intercept until the curves meet, or press Solve.
+    """Move the slope and the intercept until the curves meet, then press Solve.
 
-    The keywords are those of :func:`link`. With no forms, it opens on simulated estimates.
+    The keywords are those of :func:`link`, so ``**link.settings`` opens it on that link. With no
+    forms, it opens on simulated estimates.
 
     Returns
     -------
@@ -171,5 +235,6 @@ def explore_link(
     >>> explorer.result.grid
     'uniform:-4:4:41'
     """
+    require_estimated(settings)
     new, old = given_pair(new, to) or estimated_pair()
-    return LinkExplorer(new, old, check_anchors, anchors=anchors, exclude=exclude)
+    return LinkExplorer(new, old, check_anchors, anchors=anchors, exclude=exclude, **settings)
