@@ -8,11 +8,9 @@ from typing import Any
 from IPython.core.getipython import get_ipython
 from IPython.display import display
 
-WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
-
 _STYLE = """
 .equate-explorer { --jp-widgets-inline-height: 24px; }
-.equate-explorer .widget-inline-hbox { min-width: 0; }
+.equate-explorer .widget-inline-hbox { min-width: 0; margin: 1px 2px; }
 .equate-explorer .widget-inline-hbox .widget-label { margin-right: 4px; }
 .equate-explorer .widget-hslider .slider-container { flex: 1 1 0; min-width: 24px; }
 .equate-explorer .widget-hslider .widget-readout { flex: none; min-width: 40px; margin-left: 2px; }
@@ -31,10 +29,12 @@ if (!window.equateNames) {
   const name = () => {
     for (const part of unnamed('.noUi-handle, .widget-readout, .equate-sample input')) {
       const label = part.closest('.widget-slider, .equate-sample').querySelector('label');
-      part.setAttribute('aria-label', label.title || label.textContent);
+      part.setAttribute('aria-label', label.title);
       if (part.matches('.widget-readout')) part.setAttribute('role', 'textbox');
     }
-    for (const picture of unnamed('.widget-image')) picture.ariaLabel = picture.title;
+    for (const picture of unnamed('.widget-image')) {
+      picture.setAttribute('aria-label', 'A plot of the result that is stated above');
+    }
   };
   window.equateNames = new MutationObserver(name);
   window.equateNames.observe(document.body, {childList: true, subtree: true});
@@ -47,7 +47,8 @@ _PIXEL = "data:image/gif;base64,R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEA
 PAGE_SETUP = f'<style>{_STYLE}</style><img hidden alt="" src="{_PIXEL}" onload="{escape(_NAMING)}">'
 
 # It follows the widget's output and the still picture's, and hides whichever is of no use.
-_OUTPUT, _VIEW = ".jp-OutputArea-child", f'[data-mime-type="{WIDGET_VIEW}"]'
+# Of these outputs, only the widget's states no MIME type.
+_OUTPUT, _VIEW = ".jp-OutputArea-child", ".jp-OutputArea-output:not([data-mime-type])"
 _LIVE_OR_STILL = f"""<style class="equate-still">
 {_OUTPUT}:has(.equate-still),
 {_OUTPUT}:has(.equate-explorer) + {_OUTPUT}:has(> .jp-RenderedImage):has(+ * .equate-still) {{

@@ -10,7 +10,7 @@ import ipywidgets as w
 from traitlets import validate
 
 WIDEST = "1100px"
-LOOK = {"style": {"description_width": "76px"}, "layout": {"width": "auto"}}
+LOOK = {"style": {"description_width": "88px"}, "layout": {"width": "auto"}}
 
 _SIZES = (
     *(100, 150, 200, 250, 300, 400, 500, 750, 1000, 1500, 2000, 2500, 3000, 4000, 5000, 6000),
@@ -82,7 +82,10 @@ class SampleSize(w.BoundedIntText):
             options=_SIZES, value=value, description=description, readout=False, **LOOK
         )
         self.slider.layout.flex = "1"
-        self.view = w.HBox([self.slider, self]).add_class("equate-sample")
+        self.tooltip = self.slider.tooltip = description
+        self.view = w.HBox([self.slider, self], layout={"align_items": "center"}).add_class(
+            "equate-sample"
+        )
         self.slider.observe(self._take_the_sliders, "value")
         self.observe(self._move_the_slider, "value")
 
@@ -109,10 +112,10 @@ def button(description: str, **more: Any) -> w.Button:
 def offer(control: w.Widget, is_used: bool) -> None:
     """Hide a control that has no effect, whose box would show a value that is not in use."""
     control.disabled = not is_used
-    control.layout.visibility = None if is_used else "hidden"
+    control.layout.display = None if is_used else "none"
 
 
-def grid(widgets: Iterable[w.Widget], narrowest: int = 215, **layout: str) -> w.GridBox:
+def grid(widgets: Iterable[w.Widget], narrowest: int = 260, **layout: str) -> w.GridBox:
     """As many equal columns as fit, up to the picture's width."""
     columns = f"repeat(auto-fit, minmax({narrowest}px, 1fr))"
     layout |= {"grid_template_columns": columns, "max_width": WIDEST}

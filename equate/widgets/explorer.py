@@ -19,6 +19,10 @@ from .controls import WIDEST, Slider, button
 _MARKED = "A triangle at the edge of a panel points to where a curve leaves it."
 
 
+def _in_html(text: str) -> str:
+    return escape(text).replace(" = ", "&nbsp;=&nbsp;")
+
+
 def _as_text(html: str, look: str) -> str:
     return (
         f'<div class="tex2jax_ignore mathjax_ignore" style="line-height:1.35;{look}">{html}</div>'
@@ -53,8 +57,8 @@ class Explorer(w.VBox):
         self._canvas, self._holding = Canvas(self.panels), False
         self.readout = w.HTML(layout={"flex": "1"})
         self.footnotes = w.HTML(layout={"max_width": WIDEST})
-        size = {"width": "100%", "max_width": WIDEST, "max_height": "60vh", "margin": "0"}
-        self.picture = w.Image(tooltip=f"{self.title}: the picture", layout=size)
+        size = {"width": "100%", "max_width": WIDEST, "max_height": "48vh", "margin": "0"}
+        self.picture = w.Image(layout=size)
         reset = button("Reset", tooltip="Go back to how the explorer opened")
         reset.on_click(self.reset)
         # Room for two lines, so that the picture stands still as the message changes.
@@ -109,6 +113,8 @@ class Explorer(w.VBox):
     def watch(self, controls: dict[str, w.Widget]) -> None:
         self.controls |= controls
         for control in controls.values():
+            # The tooltip is a slider's name. Without one, ipywidgets shows the word "null".
+            control.tooltip = control.tooltip or control.description
             control.observe(self.refresh, "value")
 
     @contextmanager
@@ -151,8 +157,8 @@ class Explorer(w.VBox):
                 notes.append(_MARKED)
         self.picture.layout.display = "none" if self._refused else None
         look = "border-left:4px solid #D55E00;padding-left:8px;" if self._refused else ""
-        self.readout.value = _as_text(escape(self.message), f"{look}font-size:14px")
-        self.footnotes.value = _as_text(escape(" ".join(notes)) + details, "font-size:13px")
+        self.readout.value = _as_text(_in_html(self.message), f"{look}font-size:14px")
+        self.footnotes.value = _as_text(_in_html(" ".join(notes)) + details, "font-size:13px")
 
     def __repr__(self) -> str:
         return f"{self.title}. {getattr(self, 'message', '')}"

@@ -54,7 +54,7 @@ class ItemExplorer(Explorer):
     def __init__(self, form: Form, item: str) -> None:
         self.form, self.theta = form, abilities_of(form)
         # An item with many categories scrolls its sliders, and keeps the picture in view.
-        self.rows = grid([], 135, max_height="max(150px, 28vh)")
+        self.rows = grid([], 150, max_height="max(236px, 30vh)")
         models = {id: form.item(id).layout.model for id in form.items}
         options = [
             (_in_full(model) if id == model.name else f"{id}: {_in_full(model)}", id)
