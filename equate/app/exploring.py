@@ -21,14 +21,11 @@ _INTRODUCTION = (
 
 def _explorers(link: Link, anchor: str) -> dict[str, Callable[[], w.Widget]]:
     new, old = link.forms
-    shared: dict[str, Any] = {"to": old, "check_anchors": False}  # the page has checked them
-    pairing: dict[str, Any] = shared | {"anchors": link.common, "exclude": link.excluded or None}
+    settings: dict[str, Any] = link.settings | {"to": old, "check_anchors": False}
     return {
-        "Anchors": partial(
-            widgets.explore_anchors, new, method=link.method, anchor=anchor, **pairing
-        ),
-        "Link": partial(widgets.explore_link, new, **pairing),
-        "Standard error": partial(widgets.explore_error, new, anchors=link.matched.pairs, **shared),
+        "Anchors": partial(widgets.explore_anchors, new, anchor=anchor, **settings),
+        "Link": partial(widgets.explore_link, new, **settings),
+        "Standard error": partial(widgets.explore_error, new, anchor=anchor, **settings),
         "New items": partial(widgets.explore_item, new),
         "Old items": partial(widgets.explore_item, old),
     }

@@ -9,8 +9,9 @@
 # %% [markdown]
 # # The explorers
 #
-# Live views of IRT linking and equating, each on simulated forms. In a notebook, the same calls
-# take your own forms, as `eq.explore_link(new, to=old)` does.
+# Live views of IRT linking and equating, each on simulated forms. **Reset** takes one back to how
+# it opened. For forms of your own, choose **Link your own forms** in the app (`equate app`), or
+# give them to the same calls in a notebook, as in `eq.explore_link(new, to=old)`.
 
 # %%
 import equate as eq

@@ -293,8 +293,9 @@ def test_every_explorer_opens_on_her_forms():
     for button in exploring.buttons.values():
         button.click()
     results = {name: explorer.result for name, explorer in exploring.opened.items()}
-    assert results["Anchors"].slope == pytest.approx(page.results.link.slope)
-    assert results["Link"].excluded == ("W02",)
+    for name in ("Anchors", "Link"):
+        assert results[name].slope == pytest.approx(page.results.link.slope)
+    assert len(results["Standard error"].score) == len(page.results.table.score)
     assert [results[f"{side} items"].items for side in ("New", "Old")] == [
         NEW.items[:1],
         OLD.items[:1],
