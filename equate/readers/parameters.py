@@ -20,6 +20,7 @@ from .covariances import read_covariance
 from .form import Form
 from .headings import model_name
 from .options import OptionError, about
+from .origin import recorded
 from .per_item import by_id, per_item, split_key
 from .rows import is_empty, parse_key, tidy
 from .tables import Table, name_of, open_table
@@ -29,6 +30,7 @@ from .uploads import Upload
 _MAX_ROWS = 10 * MAX_ITEMS
 
 
+@recorded("source", "covariance", "steps", companion=companion_file)
 def read_form(
     source: Any,
     *,
