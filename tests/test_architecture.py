@@ -13,8 +13,8 @@ from equate.core.models import MODELS
 
 # Each may import those before it.
 LAYERS = """
-core symbolic readers estimation datasets examples analysis baker teaching papers plots course
-widgets report supplement cli __main__
+core symbolic readers estimation datasets examples analysis baker teaching papers plots widgets
+report supplement app course cli __main__
 """.split()  # noqa: SIM905
 MOST_LINES_IN_CORE = 3_500
 PATHS = {
@@ -111,6 +111,7 @@ print(*sys.modules)
         *("equate.readers", "equate.readers.form", "equate.readers.rows", "equate.readers.origin"),
         *("equate.readers.covariance_checks", "equate.readers.anchors", "equate.analysis"),
         *("equate.analysis.two_forms", "equate.analysis.pairing", "equate.analysis.tables"),
+        "equate.readers.options",
     }
     assert not loaded & {"sympy", "scipy", "pandas", "matplotlib", "ipywidgets"}
 

@@ -58,9 +58,9 @@ def _many(group: Any, option: str, metavar: str, help: str) -> None:
 
 
 def _two_forms(
-    command: argparse.ArgumentParser, with_method: bool = True, needs_old: bool = True
+    command: argparse.ArgumentParser, with_method: bool = True, needs_old: bool = True, **new: Any
 ) -> None:
-    command.add_argument("new", metavar="NEW", help="the new form's item parameters")
+    command.add_argument("new", metavar="NEW", help="the new form's item parameters", **new)
     command.add_argument(
         "--to", dest="old", metavar="OLD", required=needs_old, help="the old form's"
     )
@@ -333,7 +333,11 @@ def build_parser() -> argparse.ArgumentParser:
     _json(add("reproduce", "print what the papers state beside what equate computes"))
     _json(add("fetch", "download the published data sets (72 kB)"))
     add("course", "copy the notebooks into a folder").add_argument("folder", metavar="FOLDER")
-    app = add("app", "serve the explorers on 127.0.0.1")
+    app = add("app", "serve the explorers, and a page that links your own files, on 127.0.0.1")
+    _two_forms(app, with_method=False, needs_old=False, nargs="?")
+    app.add_argument("--method", help="haebara (default), stocking-lord, mean-mean, mean-sigma")
+    app.add_argument("--anchor", help="internal (counts in the score) or external")
+    app.add_argument("--observed", action="store_true", default=None, help="not true scores")
     app.add_argument("--port", type=int, default=8866)
     app.add_argument("--no-browser", dest="browser", action="store_false", help="open no browser")
     return parser
