@@ -64,7 +64,7 @@ class AnchorExplorer(Explorer):
             "method": choice("Method", method_options(first), value=first.method),
             "anchor": choice("Anchor", sorted({anchor, *anchor_places(first)}), value=anchor),
         }
-        buttons = row([w.Label("In the link:"), *self.switches.values()], max_height="70px")
+        buttons = row([w.Label("In the link:"), *self.switches.values()], max_height="96px")
         switches = {f"use {id}": switch for id, switch in self.switches.items()}
         super().__init__(controls | switches, [grid(controls.values()), buttons])
 

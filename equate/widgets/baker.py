@@ -163,7 +163,9 @@ class BakerExplorer(Explorer):
         ):
             whole.plot(*run.path.T, ".-", color=colour, lw=style.LINE, ms=9, label=name)
             near.plot(*run.path.T, ".-", color=colour, lw=style.LINE, ms=9, gid=CROPPED)
-        whole.plot(*trial.start, "o", color=style.NEW, mec="white", ms=10, label="start")
+        whole.plot(
+            *trial.start, "o", color=style.NEW, mec="white", ms=10, clip_on=False, label="start"
+        )
         look: dict[str, Any] = {"color": style.BAKER, "mfc": "none", "mew": 2.5, "ms": 14}
         whole.plot(*trial.baker_run.end, "s", label=END, **look)
         near.plot(*trial.baker_run.end, "s", **look)

@@ -56,8 +56,8 @@ class ErrorExplorer(Explorer):
             "difference": Slider("Difference", difference, -2, 2, tooltip="Group difference"),
         }
         self._first_design = (count, _FIRST_SIZE, _FIRST_SIZE, difference)
-        views = (c.view if isinstance(c, SampleSize) else c for c in controls.values())
-        super().__init__(controls, [grid(views)])
+        length, place, n_new, n_old, groups = controls.values()
+        super().__init__(controls, [grid([n_new.view, n_old.view, length, place, groups])])
 
     def forget(self) -> None:
         self._limits = (0.0, 0.0)

@@ -82,8 +82,8 @@ class ItemExplorer(Explorer):
             for name, value in zip(item.layout.columns, item.values.tolist(), strict=True)
         }
         groups = item.layout.split(list(self.sliders.values()))  # type: ignore[arg-type]
-        for parameter, group in groups.items():
-            for slider in group:
+        for parameter, sliders in groups.items():
+            for slider in sliders:
                 slider.style.description_width = "32px"
                 slider.tooltip = f"{_meaning(model, parameter)} {slider.description}"
         self.rows.children = [w.VBox(group) for group in groups.values()]

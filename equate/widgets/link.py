@@ -34,7 +34,7 @@ from .forms import (
 
 _WEIGHTS = {"normal": "normal", "equal": "uniform", "Gauss-Hermite": "hermite"}
 _AS_GIVEN = "given"
-_SURFACE_POINTS, _SURFACE_POINTS_IF_LONG, _LONG = 25, 13, 60
+_SURFACE_POINTS, _SURFACE_POINTS_IF_LONG, _LONG = 25, 15, 60
 
 
 def constant_sliders(found: Link) -> tuple[Slider, Slider]:
@@ -54,8 +54,13 @@ def constant_sliders(found: Link) -> tuple[Slider, Slider]:
 def draw_loss(ax: Axes, found: Link, *window: tuple[float, float]) -> None:
     """Contours of the loss over a range of S and one of I."""
     points = _SURFACE_POINTS if len(found.anchors) <= _LONG else _SURFACE_POINTS_IF_LONG
-    S, I = (np.linspace(*ends, points) for ends in window)
-    ax.contourf(S, I, np.sqrt(found.loss_at(S, I[:, None])), levels=14, cmap="Greys", alpha=0.45)
+    # The loss has a valley along the lines that place the new group alike. Far from zero it is
+    # steep and narrow, and a square grid would break it into false minima.
+    S, steps = np.meshgrid(np.linspace(*window[0], points), np.linspace(-1, 1, points))
+    valley = found.intercept - (S - found.slope) * found.matched.populations[0].mean
+    reach = max(np.abs(valley - end).max() for end in window[1])
+    I = np.clip(valley + reach * steps * np.abs(steps), *window[1])
+    ax.contourf(S, I, np.sqrt(found.loss_at(S, I)), levels=14, cmap="Greys", alpha=0.45)
     ax.set(xlim=window[0], ylim=window[1])
 
 
@@ -78,10 +83,10 @@ class LinkExplorer(Explorer):
 
     def __init__(self, new: Form, old: Form, check_anchors: bool, **settings: Any) -> None:
         self.first = first = link(new, to=old, check_anchors=check_anchors, **settings)
-        pairing = {"anchors": first.common, "exclude": first.excluded, "check_anchors": False}
+        pairing: dict[str, Any] = {"anchors": first.common, "exclude": first.excluded}
         self._link = lru_cache(maxsize=1)(
             lambda method, **changes: link(
-                new, to=old, **pairing, **under_method(first, method) | changes
+                new, to=old, check_anchors=False, **pairing, **under_method(first, method) | changes
             )
         )
         self.pairs, self.theta = first.matched.pairs, abilities_of(old, new)

@@ -172,8 +172,9 @@ def test_anchor_controls(estimates):
         drifted = eq.with_drift(new, id, drift)
         expected = eq.link(drifted, to=old, method=method, exclude=off, check_anchors=False)
         assert_same_link(explorer.result, expected)
-        assert explorer.table.equated == pytest.approx(expected.true_score().equated)
-        assert f">{expected.true_score(8).equated[0]:.2f}<" in explorer.readout.value
+        table = expected.true_score(anchor=explorer.controls["anchor"].value)
+        assert explorer.table.equated == pytest.approx(table.equated)
+        assert f">{table.equated[8]:.2f}<" in explorer.footnotes.value
 
 
 def test_switching_the_drifting_anchor_off_undoes_its_harm(estimates):
@@ -200,11 +201,11 @@ def test_baker_controls():
     choose(explorer, constraint="first")
     for _ in extremes(explorer):
         S, I, constraint = (control.value for control in explorer.controls.values())
-        new, old = (baker.constrained(form, constraint or "sum") for form in forms)
+        new, old = (baker.constrained(form, constraint) for form in forms)
         expected = baker.experiment(new, to=old, start=(S, I))
         assert explorer.result.right_run.end == pytest.approx(expected.minimum, abs=1e-4)
         assert explorer.result.baker_run.end == pytest.approx(expected.baker_run.end, abs=1e-4)
-        assert f"S = {expected.baker_run.end[0]:.2f}" in explorer.message.partition("Baker")[2]
+        assert f"S = {expected.baker_run.end[0]:.3f}" in explorer.message.partition("Baker")[2]
 
 
 def test_baker_needs_nominal_anchors(estimates):
@@ -261,8 +262,7 @@ def test_long_forms_without_keys():
     assert_refused(eq.explore_error(new, to=old), "scores need the key")
     searches = eq.explore_baker(new, to=old)
     assert searches.result.minimum == pytest.approx((1.15, 0.3))
-    choose(searches, constraint="key")
-    assert_refused(searches, "scores need the key")
+    assert "key" not in dict(searches.controls["constraint"].options).values()
     assert len(eq.explore_item(new, "W64").result) == 1
 
 
@@ -278,7 +278,7 @@ def test_ids_stay_text(name):
             start = control.index
             for index in range(len(control.options)):
                 control.index = index
-                shown += explorer.readout.value
+                shown += explorer.readout.value + explorer.footnotes.value
                 if control.value != "mean-mean":  # undefined for these items
                     assert_drawn(explorer)
             control.index = start
