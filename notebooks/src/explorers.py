@@ -45,7 +45,8 @@ eq.explore_baker()
 # %% [markdown]
 # ## The anchors
 #
-# Make one anchor drift, and then click its button to switch it off.
+# Make one anchor drift, and then click its button to switch it off. It still counts in the score
+# until you make the anchor external.
 
 # %%
 eq.explore_anchors()
