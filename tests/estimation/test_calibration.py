@@ -14,7 +14,7 @@ import equate as eq
 from equate.core.grids import as_grid
 from equate.core.models import MODELS
 from equate.estimation import progress
-from equate.estimation.calibration import fitting
+from equate.estimation.calibration import search
 from equate.estimation.calibration.design import design_of
 from equate.estimation.calibration.estimates import Scale, item_values
 from equate.estimation.calibration.objective import Objective
@@ -205,7 +205,7 @@ def test_a_fit_that_diverges_names_the_item():
 
 
 def test_a_fit_that_runs_out_of_iterations_names_an_item(monkeypatch):
-    monkeypatch.setattr(fitting, "MAX_ITERATIONS", 2)
+    monkeypatch.setattr(search, "MAX_ITERATIONS", 2)
     with pytest.raises(eq.EquateError, match=r"did not converge at item Q\d"):
         eq.calibrate(eq.simulate(simulated_form("3pl", 8), 800, rng=1), "3pl")
 

@@ -9,7 +9,7 @@ from support import REFERENCE, assert_allclose
 
 import equate as eq
 from equate.cli import main
-from equate.estimation.calibration import fitting
+from equate.estimation.calibration import normality
 from equate.examples import simulated_form, simulated_pair
 
 PATHS = {side: REFERENCE / f"2pl/{side}-responses.csv" for side in ("old", "new")}
@@ -196,6 +196,15 @@ def test_a_long_tail_counts_in_the_unit_of_the_scale(side):
     assert link.se_slope < 0.02
 
 
+def test_skew_that_guessing_hides_from_the_score_test_is_found(monkeypatch):
+    new, _ = simulated_pair("3pl", 24)
+    rng = np.random.default_rng(4)
+    responses = eq.simulate(new, abilities=skewed(rng, 700), rng=rng)
+    assert eq.calibrate(responses, "3pl").form.population.shape is not None
+    monkeypatch.setattr(normality, "_SUSPECT_SKEW", np.inf)
+    assert eq.calibrate(responses, "3pl").form.population.shape is None
+
+
 def test_only_the_skewed_group_gets_a_free_shape():
     tables, new, _ = two_years("3pl", n=3000, items=24)
     rng = np.random.default_rng(2)
@@ -222,7 +231,7 @@ def test_a_misfitting_model_does_not_grow_a_tail_of_guessers():
 
 def test_resampling_keeps_each_kind_of_shape(monkeypatch):
     fit = eq.calibrate(eq.simulate(simulated_form("2pl", 10), 500, rng=1), "2pl")
-    monkeypatch.setattr(fitting, "NOT_NORMAL", 1.0)
+    monkeypatch.setattr(normality, "NOT_NORMAL", 1.0)
     assert fit.resampled(1).population.shape is None
     free = eq.calibrate(eq.simulate(fit.form, 500, rng=1), "2pl", shape="free")
     assert free.resampled(1).population.shape is not None

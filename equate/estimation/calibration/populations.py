@@ -4,7 +4,6 @@ The log of a weight is linear in the group's parameters: two for a normal distri
 more for a natural cubic spline that bends it into another shape.
 """
 
-import math
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import NamedTuple, Self
@@ -46,7 +45,7 @@ def _orthonormal() -> Array:
 
 
 @cache
-def _skewness() -> Array:
+def skewness() -> Array:
     """The combination of the spline terms that comes closest to z³."""
     grid = as_grid("normal:-6:6:121")
     closest = _orthonormal() @ _cubics(grid.points) @ (grid.weights * grid.points**3)
@@ -124,17 +123,3 @@ class WorkingPopulation:
             self.basis(self.centre + self.spread * (_CONCAVE_AT + step)) for step in (-0.1, 0, 0.1)
         )
         return (below - 2 * at + above) / 0.1**2
-
-
-def score_test(gradient: Array, variance: Array) -> float:
-    """The p-value of the spline terms' gradient at the normal fit.
-
-    By Bonferroni's rule, 90% of the level goes to a test of all four terms. The rest goes to one of
-    right skew alone, most of which a model with guessing absorbs.
-    """
-    # So a term that a short test cannot see adds nothing.
-    variance = variance + np.eye(SPLINE_TERMS) / 100
-    half = gradient @ np.linalg.solve(variance, gradient) / 2
-    skew = _skewness() @ gradient / np.sqrt(_skewness() @ variance @ _skewness())
-    p_all, p_skew = math.exp(-half) * (1 + float(half)), math.erfc(skew / math.sqrt(2)) / 2
-    return min(p_all / 0.9, p_skew / 0.1, 1.0)
