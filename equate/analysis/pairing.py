@@ -16,6 +16,7 @@ from ..core.linking.methods import HAEBARA, Method
 from ..core.linking.solver import starting_point
 from ..core.population import Population
 from ..readers.anchors import find_anchors
+from ..readers.options import OptionError
 from .tables import Link
 
 _GRID = as_grid("normal:-3:3:7")
@@ -76,6 +77,7 @@ def refuse_mispairing(anchors: Anchors) -> None:
     constants = _best_constants(anchors)
     each = misfit(anchors, *constants)
     gross, most_miss = _count_gross(anchors, each), _most_miss(np.sort(each))
+    advice = "To link them as they are, give check_anchors=False."
     if most_miss and _run_backwards(anchors, *constants):
         finding = (
             "rise in one where they fall in the other. "
@@ -89,16 +91,19 @@ def refuse_mispairing(anchors: Anchors) -> None:
     elif gross >= _too_many(anchors):
         finding = (
             f"do not look like the same items: {gross} of {len(anchors)} misfit grossly. Do "
-            "different items share an id, are the ids off by one, or the options reordered? Name "
-            "the common items with anchors=, or the others with exclude=."
+            "different items share an id, are the ids off by one, or the options reordered?"
         )
+        advice = f"Name the common items with anchors=, or the others with exclude=. {advice}"
     else:
         return
     ids, named = list(anchors.pairs), np.argsort(-each)[: max(gross, 5)]
     worst = listing((f"{ids[j]} ({each[j]:.2f})" for j in named), 50)
-    raise EquateError(
+    raise OptionError(
         f"The anchors of {anchors.new.name} and {anchors.old.name} {finding} The largest misfits "
-        f"in probability: {worst}. To link them as they are, give check_anchors=False."
+        f"in probability: {worst}.",
+        advice,
+        anchors=(),
+        check_anchors=(),
     )
 
 

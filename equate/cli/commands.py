@@ -202,6 +202,6 @@ def course(options: Namespace) -> None:
 
 
 def app(options: Namespace) -> None:
-    from ..course import serve_explorers
+    from .app import serve_app
 
-    serve_explorers(port=options.port, browser=options.browser)
+    serve_app(options)

@@ -11,6 +11,7 @@ from ..core.errors import EquateError
 from ..core.forms import Form
 from ..readers.companions import companion_file, files_of
 from ..readers.parameters import read_form
+from ..readers.typed import split, typed_anchors
 from .parser import READING, SIDES
 
 LINK_CHOICES = ("method", "grid", "symmetric", "preset", "loss", "constants")
@@ -27,25 +28,19 @@ def refuse_ignored(options: Namespace, names: Iterable[str], reason: str) -> Non
         raise EquateError(f"{words} would be ignored {reason}.")
 
 
-def split(words: list[str] | None, whole: Collection[str] = ()) -> list[str] | None:
-    """Lists may use spaces or commas. A word in ``whole`` keeps its commas."""
-    if words is None:
-        return None
-    return [
-        part.strip() for word in words for part in ([word] if word in whole else word.split(","))
-    ]
-
-
 def one_or_each(word: str | None) -> str | list[str] | None:
     """One value for all the items, or one for each with commas between."""
     return split([word]) if word and "," in word else word
 
 
-def form_from(options: Namespace, side: str) -> Form:
-    reading = given(options, *READING)
-    reading |= {
+def reading_from(options: Namespace, side: str) -> dict[str, Any]:
+    return given(options, *READING) | {
         name: v for name in READING if (v := getattr(options, f"{side}_{name}", None)) is not None
     }
+
+
+def form_from(options: Namespace, side: str) -> Form:
+    reading = reading_from(options, side)
     n, mean, sd = (reading.pop(name, None) for name in ("n", "mean", "sd"))
     form = read_form(getattr(options, side), **reading)
     if mean is not None or sd is not None:
@@ -70,14 +65,7 @@ def number_or_word(word: str) -> float | str:
 
 
 def anchors_from(options: Namespace, ids: Collection[str] = ()) -> Any:
-    anchors: Any = split(options.anchors, ids)
-    if anchors == ["position"]:
-        anchors = "position"
-    elif anchors is not None:
-        pairs = [(w, w) if w in ids or "=" not in w else w.rsplit("=", 1) for w in anchors]
-        if len(anchors := dict(pairs)) < len(pairs):
-            raise EquateError("--anchors names an item more than once.")
-    return anchors
+    return typed_anchors(options.anchors, ids)
 
 
 def pair_from(options: Namespace) -> dict[str, Any]:

@@ -28,7 +28,8 @@ def blaming(source: object) -> Iterator[None]:
     try:
         yield
     except EquateError as error:
-        raise EquateError(f"{source}: {error}") from None
+        error.args = (f"{source}: {error}",)
+        raise
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:
