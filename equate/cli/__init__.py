@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import os
 import re
@@ -58,3 +59,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("equate: interrupted.", file=sys.stderr)
         return INTERRUPTED
     return status or 0
+
+
+def run() -> int:
+    """The whole process. What it has loaded lasts until it ends, so collecting that is waste."""
+    gc.set_threshold(100_000)
+    status = main()
+    gc.freeze()
+    return status

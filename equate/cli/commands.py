@@ -175,7 +175,7 @@ def convert(options: Namespace) -> None:
 
 
 def audit(options: Namespace) -> None:
-    ledger = eq.audit(progress=True)
+    ledger = eq.audit(progress=None)
     print(_json(ledger.rows()) if options.json else ledger)
 
 

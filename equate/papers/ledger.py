@@ -9,10 +9,9 @@ from html import escape
 from textwrap import wrap
 from typing import TYPE_CHECKING, NamedTuple
 
-from tqdm import tqdm
-
 from ..core.errors import EquateError
 from ..core.results import Columns, Result, Summary
+from ..estimation.progress import progress_bar
 from ..symbolic import kim_hanson, kim_hanson_moments, lord
 from ..symbolic.formulas import Formula
 from ..symbolic.verdicts import Verdict
@@ -113,18 +112,18 @@ class Ledger(Result):
         return plot_ledger(counts, ax)
 
 
-def audit(progress: bool = False) -> Ledger:
+def audit(progress: bool | None = False) -> Ledger:
     """Check every formula of Kim and Hanson (2000) and Lord (1982), and two of Baker (1993).
 
     Parameters
     ----------
     progress
-        Show a progress bar on standard error.
+        Show a progress bar on standard error. None shows it only in a terminal or a notebook.
 
     Examples
     --------
     >>> [(row["equation"], row["verdict"]) for row in audit().select("Baker").rows()]
     [('43', 'fails'), ('42', 'fails')]
     """
-    formulas = tqdm(FORMULAS, desc="Checking", unit="formula", leave=False, disable=not progress)
+    formulas = progress_bar("Checking", progress, iterable=FORMULAS, unit="formula")
     return Ledger(tuple(Entry(formula, formula.check()) for formula in formulas))

@@ -123,6 +123,7 @@ def checked_matrix(names: Sequence[str], matrix: Array) -> Array:
     if asymmetry.max() > _ASYMMETRY:
         row, column = divmod(int(asymmetry.argmax()), len(names))
         raise EquateError(f"the covariance is not symmetric at {names[row]}, {names[column]}.")
+    del asymmetry  # at the limit of size, each matrix is 300 MB
     with suppress(np.linalg.LinAlgError):  # most pass without the slow look at their digits
         np.linalg.cholesky(correlation + _NEGATIVE_EIGENVALUE * np.eye(len(names)))
         return matrix

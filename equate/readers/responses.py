@@ -69,7 +69,7 @@ def stack_responses(sources: Iterable[Any], sheet: str | None) -> tuple[pd.DataF
         parts, texts = [], [""]
         for table, size in zip(tables, sizes, strict=True):
             codes, own = table.get(name) or (np.full(size, -1), [])
-            parts.append(np.where(codes < 0, 0, codes + len(texts)))
+            parts.append(np.where(codes < 0, 0, codes.astype(np.intc) + len(texts)))
             texts += own
         return _categorical(np.concatenate(parts), texts)
 
@@ -169,5 +169,6 @@ def _columns(table: Table) -> tuple[Row, list[_Column]]:
     texts = [table.clean(text) for text in numbers]
     columns = map(pd.factorize, np.frombuffer(codes, dtype=np.intc).reshape(-1, width).T)
     return header, [
-        _Column(local.astype(np.intc), [texts[n] for n in used]) for local, used in columns
+        _Column(local.astype(np.min_scalar_type(-len(used))), [texts[n] for n in used])
+        for local, used in columns
     ]

@@ -21,6 +21,7 @@ from .uploads import Upload
 from .writing import unguarded
 
 MAX_FILE_BYTES = 500_000_000
+MAX_WORKBOOK_BYTES = 10_000_000
 # How many rows are searched for the separator and the header.
 TOP = 50
 
@@ -103,6 +104,10 @@ def _file(source: Any, sheet: str | None) -> Table:
     try:
         with _opened(source) as file:
             if file.read(len(_ZIP)) == _ZIP:
+                if file.seek(0, os.SEEK_END) > MAX_WORKBOOK_BYTES:
+                    raise OSError(
+                        f"a workbook may have {MAX_WORKBOOK_BYTES:,} bytes. Save it as CSV"
+                    )
                 return Table(grid=_sheet(file, sheet))
             file.seek(0)
             with io.TextIOWrapper(file, encoding="utf-8-sig") as lines:

@@ -228,6 +228,7 @@ def test_items_that_nobody_took_together_are_refused():
 
 def test_progress_shows_only_for_long_fits(capsys, monkeypatch):
     responses = eq.simulate(simulated_form("2pl", 8), 300, rng=1)
+    monkeypatch.setattr(progress, "_is_watched", lambda: True)
     monkeypatch.setattr(progress, "QUIET_SECONDS", 600)
     eq.calibrate(responses, "2pl")
     assert capsys.readouterr() == ("", "")

@@ -286,3 +286,13 @@ def test_responses_in_a_frame():
 def test_refused_responses(tmp_path, text, message):
     with pytest.raises(eq.EquateError, match=rf"file\.txt: .*{message}"):
         eq.read_responses(written(tmp_path, text))
+
+
+def test_a_workbook_has_a_lower_limit_than_text(tmp_path, monkeypatch):
+    monkeypatch.setattr("equate.readers.tables.MAX_WORKBOOK_BYTES", 100)
+    form = eq.examples.simulated_form("2pl", 20)
+    for suffix in ("csv", "xlsx"):
+        form.save(tmp_path / f"form.{suffix}")
+    assert len(eq.read_form(tmp_path / "form.csv")) == 20
+    with pytest.raises(eq.EquateError, match="Save it as CSV"):
+        eq.read_form(tmp_path / "form.xlsx")

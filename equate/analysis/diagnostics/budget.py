@@ -14,7 +14,7 @@ from ...core.results import Columns, Result, Summary
 from ...core.scoring.table import ScoreTable
 from ...core.uncertainty import covariance_of, have_covariances, missing_covariances
 from .conversion import Conversion
-from .relinking import relinked
+from .relinking import each_anchor, relinked
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -116,7 +116,7 @@ def _jackknife(link: Link) -> tuple[Array, Array]:
     n, known = len(link.anchors), have_covariances(link.forms)
     constants, squares = [], np.full((2, 2), 0 if known else np.nan, dtype=float)
     sums = [np.zeros((2, len(form.parameters))) for form in link.forms]
-    for id in link.anchors:
+    for id in each_anchor(link):
         with blaming(f"The jackknife fails without {id}"):
             other = relinked(link, [id])
         constants.append((other.slope, other.intercept))
