@@ -20,6 +20,8 @@ from equate.analysis.simulation.responses import MAX_RESPONSES
 from equate.analysis.simulation.runner import MAX_REPLICATIONS
 from equate.core import errors
 from equate.core.linking.criterion import MAX_VALUES
+from equate.estimation.calibration.calibrate import MAX_COUNTED_RESPONSES, MAX_GROUPS
+from equate.estimation.calibration.search import MAX_PARAMETERS
 from equate.readers.tables import MAX_FILE_BYTES, MAX_WORKBOOK_BYTES
 
 from .inputs import series
@@ -111,6 +113,12 @@ def _workbook(folder):
     return time.process_time() - start
 
 
+def _calibration(items, examinees, groups=1):
+    form = eq.examples.simulated_form("2pl", items)
+    tables = {str(g): eq.simulate(form, examinees, rng=g) for g in range(groups)}
+    eq.calibrate(tables if groups > 1 else tables["0"], "2pl")
+
+
 def _study(folder):
     options = {"replications": MAX_REPLICATIONS, "checkpoint": folder / "study.jsonl"}
     eq.run_study(lambda rng: {"estimate": rng.random(), "truth": 0.5}, **options).accuracy()
@@ -130,6 +138,9 @@ JOBS = {
     "Scores asked for: `true_score`": lambda _: _link().true_score(np.linspace(0, 40, 20_000)),
     "A full covariance: `covariance` and `with_covariance`": _full_covariance,
     "A covariance beside a table: `save` and `read_form`": _covariance_file,
+    "Parameters: `calibrate`": lambda _: _calibration(MAX_PARAMETERS // 2, 2000),
+    "Groups: `calibrate`": lambda _: _calibration(40, 2000, MAX_GROUPS),
+    "Responses: `calibrate`": lambda _: _calibration(40, MAX_COUNTED_RESPONSES // 40),
     "Forms: `link_forms`": _chain,
     "Pairs of forms: `link_forms`": _pairs,
     "A text file: `read_responses`": _file,

@@ -1,7 +1,7 @@
-"""Keep BLAS to one thread for small matrix products.
+"""Keep BLAS and OpenMP to one thread for small matrix products.
 
-Its threads wait for each other in every product. That gains nothing for a small one, and on a busy
-machine each wait can last a whole turn of the scheduler.
+Their threads wait for each other in every product. That gains nothing for a small one, and on a
+busy machine each wait can last a whole turn of the scheduler.
 """
 
 from collections.abc import Iterator
@@ -23,9 +23,9 @@ def _controller() -> Any:
 
 
 @contextmanager
-def one_blas_thread() -> Iterator[None]:
+def one_thread() -> Iterator[None]:
     with _lock:
-        _limits.append(_controller().limit(limits=1, user_api="blas"))
+        _limits.append(_controller().limit(limits=1))
     try:
         yield
     finally:

@@ -5,7 +5,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import equate as eq
 from equate.estimation.calibration.objective import Objective
-from equate.estimation.threads import one_blas_thread
+from equate.estimation.threads import one_thread
 from equate.examples import simulated_form
 
 
@@ -36,7 +36,7 @@ def test_a_fit_uses_one_thread_and_restores_the_setting(users_setting, monkeypat
 
 
 def test_callers_may_leave_in_any_order(users_setting):
-    first, second = one_blas_thread(), one_blas_thread()
+    first, second = one_thread(), one_thread()
     first.__enter__()
     second.__enter__()
     first.__exit__(None, None, None)

@@ -15,6 +15,7 @@ from ...core.forms import Form
 from ...core.linking.anchors import Anchors
 from ...core.linking.methods import HAEBARA, METHODS, Method, MomentMethod
 from ...estimation.progress import progress_bar
+from ...estimation.threads import one_thread
 from ...readers.anchors import find_anchors
 from ..pairing import refuse_mispairing
 from ..tables import Link
@@ -67,6 +68,7 @@ class _Level(NamedTuple):
         return self.matches[0].fit != "no" and is_credible
 
 
+@one_thread()
 def replicate(
     new: Form,
     *,

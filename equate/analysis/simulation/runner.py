@@ -6,7 +6,6 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
-from functools import cache
 from itertools import product
 from pickle import PicklingError
 from typing import Any
@@ -16,6 +15,7 @@ import numpy as np
 from ...core.errors import EquateError, listing
 from ...core.results import plain
 from ...estimation.progress import progress_bar
+from ...estimation.threads import one_thread
 from .checkpoint import Checkpoint, Outcome, Task
 from .identity import identity
 from .responses import count, generator
@@ -80,7 +80,7 @@ def run_study(
     seed = int(rng) if isinstance(rng, int | np.integer) else drawn
 
     def run(todo: list[Task], keep: Callable[[Task, Outcome], None], bar: Any) -> None:
-        with bar, _threads().limit(limits=1), _explaining_lost_workers():
+        with bar, one_thread(), _explaining_lost_workers():
             jobs = (delayed(_run)(replicate, cells[task[0]], seed, task) for task in todo)
             for task, outcome in Parallel(n_jobs, return_as="generator_unordered")(jobs):
                 keep(task, outcome)
@@ -126,13 +126,6 @@ def _explaining_lost_workers() -> Iterator[None]:
         ) from None
 
 
-@cache
-def _threads() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
-
-
 def _cells(conditions: Any) -> list[dict[str, Any]]:
     if conditions is None or isinstance(conditions, Mapping):
         levels = {
@@ -165,7 +158,7 @@ def _run(
     rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=task))
     try:
         # The last bits of a matrix product depend on how many threads share it.
-        with _threads().limit(limits=1):
+        with one_thread():
             found = replicate(rng, **condition)
         rows = found if isinstance(found, list) and found else [found]
         return task, {"rows": [_row(row, "The result", condition) for row in rows]}

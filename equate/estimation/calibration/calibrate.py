@@ -12,7 +12,7 @@ from ...readers.coding import Coded, code_responses
 from ...readers.origin import recorded
 from ...readers.per_item import by_id
 from ..progress import progress_bar
-from ..threads import one_blas_thread
+from ..threads import one_thread
 from .booklets import find_booklets, require_one_population
 from .design import design_of
 from .fitting import estimate
@@ -21,8 +21,8 @@ from .origins import with_origins
 from .result import Calibration
 from .screening import screen
 
-_MOST_GROUPS = 200
-_MOST_RESPONSES = 200_000_000
+MAX_GROUPS = 200
+MAX_COUNTED_RESPONSES = 50_000_000
 
 
 @recorded("responses", attach=with_origins)
@@ -135,7 +135,7 @@ def calibrate(
     if D not in (None, 1) and not any(block.model.scaled for block in coded.outline.blocks):
         raise EquateError(f"D={D:g} would be ignored, as none of the models has a D.")
     bar = progress_bar("Calibrating", progress, total=1, bar_format="{l_bar}{bar}| {elapsed}")
-    with bar, one_blas_thread(), blaming(coded.outline.name):
+    with bar, one_thread(), blaming(coded.outline.name):
         coded, labels = _one_row_each(coded, table.labels)
         if labels is None and groups is None:
             require_one_population(coded, frozenset(x.id for x in anchors))
@@ -155,8 +155,8 @@ def _one_row_each(coded: Coded, labels: Array | None) -> tuple[Coded, Array | No
         return coded, labels
     if (counts % 1).any() or counts.min() < 0:
         raise EquateError("weights= must be whole numbers of examinees, not sampling weights.")
-    if counts.sum() * len(coded.codes) > _MOST_RESPONSES:
-        raise EquateError(f"weights= stands for more than {_MOST_RESPONSES:,} responses.")
+    if counts.sum() * len(coded.codes) > MAX_COUNTED_RESPONSES:
+        raise EquateError(f"weights= stands for more than {MAX_COUNTED_RESPONSES:,} responses.")
     rows = np.repeat(np.arange(len(counts)), counts.astype(int))
     choices = {id: (chosen[rows], key) for id, (chosen, key) in coded.choices.items()}
     coded = replace(coded, codes=coded.codes[:, rows], choices=choices, weights=None)
@@ -167,8 +167,8 @@ def _members(coded: Coded, labels: Array | None, groups: Any) -> dict[str, Array
     """Each group's examinees, in the order in which the groups first appear."""
     if labels is not None:
         names, first, places = np.unique(labels, return_index=True, return_inverse=True)
-        if len(names) > _MOST_GROUPS:
-            raise EquateError(f"there are {len(names):,} groups, and the limit is {_MOST_GROUPS}.")
+        if len(names) > MAX_GROUPS:
+            raise EquateError(f"there are {len(names):,} groups, and the limit is {MAX_GROUPS}.")
         return {str(names[g]): np.flatnonzero(places == g) for g in np.argsort(first)}
     if groups != BOOKLETS:
         return {coded.outline.name: np.arange(coded.codes.shape[1])}

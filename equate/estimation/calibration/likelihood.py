@@ -131,7 +131,8 @@ class GroupLikelihood:
         base = np.vstack([*(part.reshape(-1, abilities) for part in bases), density.scores])
         of_items = slice(len(base) - len(density.scores))
         total, products = np.zeros(len(base)), np.zeros((len(base), len(base)))
-        counts, posteriors = np.zeros((len(self._chosen), abilities)), []
+        counts = np.zeros((len(self._chosen), abilities))
+        posteriors, done = np.empty((abilities, self.examinees), dtype=np.float32), 0
         for chosen, posterior, _ in self._posteriors(logs, density.log_weights):
             parts = zip(terms, self._by_block(chosen), strict=True)
             means = base @ posterior
@@ -139,7 +140,8 @@ class GroupLikelihood:
             products += means @ means.T
             total += means.sum(axis=1)
             counts += chosen @ posterior.T
-            posteriors.append(posterior.astype(np.float32))
+            posteriors[:, done : done + chosen.shape[1]] = posterior
+            done += chosen.shape[1]
 
         # The square of base + terms, multiplied out.
         summed = base * counts[-1] / 2
@@ -149,7 +151,7 @@ class GroupLikelihood:
         )
         second_moments = summed @ base.T
         second_moments += second_moments.T
-        self._add_term_products(second_moments, terms, np.hstack(posteriors), report)
+        self._add_term_products(second_moments, terms, posteriors, report)
         return ScoreMoments(total, products, second_moments)
 
     def _add_term_products(

@@ -17,8 +17,8 @@ from .optimiser import advance, climb, em_step
 from .populations import NORMAL_TERMS
 from .start import set_up
 
-# The full covariance of this many takes 300 MB, and working it out several times that.
-MAX_PARAMETERS = 6_000
+# The full covariance of this many takes 160 MB, and working it out about ten times that.
+MAX_PARAMETERS = 4_500
 MAX_ITERATIONS = 2_000
 # In log-likelihood. The last step is Newton's, which squares what is left.
 ROUGH, FINE, _SETTLED = 1e-2, 1e-4, 3e-3
