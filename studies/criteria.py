@@ -2,7 +2,7 @@
 30 of the 1997 ACT multiple-choice estimates, all of them anchors (run `equate fetch` first), or
 simulated forms of 30 items with 12 anchors. "slope" is the error about 1.15. "slope in sample" is
 the error about the ratio of the two samples' own SDs, which leaves out the error that no link can
-avoid."""
+avoid. The groups are normal, and are calibrated as such."""
 
 from dataclasses import replace
 
@@ -72,7 +72,7 @@ def middle_score(link):
 
 def replicate(rng, forms):
     true_new, true_old = truth(forms)
-    new, old, abilities = calibrated_pair(rng, true_new, true_old)
+    new, old, abilities = calibrated_pair(rng, true_new, true_old, shape="normal")
     links = {"default": eq.link(new, to=old)}
     links |= {preset: eq.link(new, to=old, preset=preset) for preset in ("kim-hanson", "plink")}
     errors = {method: (link.se_slope, link.se_intercept) for method, link in links.items()}

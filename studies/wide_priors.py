@@ -13,7 +13,7 @@ from equate.core.models import MultipleChoice
 def replicate(rng, width):
     priors = {name: (mean, width * sd) for name, (mean, sd) in MultipleChoice.priors.items()}
     with mock.patch.object(MultipleChoice, "priors", priors):
-        new, old, _ = calibrated_pair(rng, *truth("act"))
+        new, old, _ = calibrated_pair(rng, *truth("act"), shape="normal")
     links = {name: eq.link(new, to=old, preset=name) for name in (None, "kim-hanson", "plink")}
     return [
         {"method": name or "default", "estimate": link.slope, "truth": SLOPE, "se": link.se_slope}

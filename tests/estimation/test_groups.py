@@ -205,6 +205,18 @@ def test_skew_that_guessing_hides_from_the_score_test_is_found(monkeypatch):
     assert eq.calibrate(responses, "3pl").form.population.shape is None
 
 
+def test_guesses_that_favour_the_key_are_not_taken_for_skew():
+    form = simulated_form("mcm", 24)
+    shares = {
+        item.id: np.where(np.arange(1, 5) == item.key, 0.37, 0.21)
+        for item in map(form.item, form.items)
+    }
+    rows = [row | {f"d{k}": d for k, d in enumerate(shares[row["item"]], 1)} for row in form.rows()]
+    truth, key = eq.Form.from_rows(rows), [row["key"] for row in rows]
+    fits = (eq.calibrate(eq.simulate(truth, 2000, rng=seed), "mcm", key=key) for seed in range(3))
+    assert all(fit.form.population.shape is None for fit in fits)
+
+
 def test_only_the_skewed_group_gets_a_free_shape():
     tables, new, _ = two_years("3pl", n=3000, items=24)
     rng = np.random.default_rng(2)

@@ -15,7 +15,7 @@ from .search import ROUGH, Search
 NOT_NORMAL = 0.001
 # Guessing absorbs most of a right skew, which weakens the score test. So above this many standard
 # errors of skew, the free shape is fitted and compared.
-_SUSPECT_SKEW = 2.0
+_SUSPECT_SKEW = 2.5
 # In log-likelihood. A shape that gains less than this only relieves the items' priors.
 _LEAST_GAIN = 2.0
 
@@ -34,7 +34,9 @@ def not_normal(
         efficient[:, free] = -hessian[np.ix_(spline, free)] @ search.inverse
         tests[name] = _score_test(efficient @ point.gradient, efficient @ doubt @ efficient.T)
         p_values[name] = tests[name].p
-    if all(test.p > NOT_NORMAL for test in tests.values()):
+    # Under the multiple-choice model a comparison would often take lucky guessing for skew.
+    has_latent_category = any(len(block.gaps) for block in search.problem.blocks)
+    if not has_latent_category and all(test.p > NOT_NORMAL for test in tests.values()):
         for name in (name for name in tests if tests[name].skew > _SUSPECT_SKEW):
             p_values[name] = min(p_values[name], _ratio_test(search, point, name))
     # One group's skew bends the common items, and so makes the others look skewed too.

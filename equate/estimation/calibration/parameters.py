@@ -37,7 +37,8 @@ def _working_model(model: Model) -> Model:
     parameters = {**({slope: Span.ONE} if model.fixes_unit else {}), **model.parameters}
     shared = (slope,) if model.fixes_unit else model.shared
     changes = {"kernels": kernels, "parameters": parameters, "fixed": fixed, "shared": shared}
-    return type("Working", (type(model),), {**changes, "priors": priors_of(model)})()
+    priors = property(lambda _: priors_of(model))  # a study of priors changes them between fits
+    return type("Working", (type(model),), {**changes, "priors": priors})()
 
 
 @dataclass(frozen=True, eq=False)
