@@ -25,6 +25,7 @@ def test_a_study_repeats_its_first_replication(name, tmp_path):
         json.loads((folder / f"{name}.json").read_text(encoding="utf-8"))
         for folder in (RESULTS, tmp_path / "results")
     )
+    assert not again["failures"]
     for setting in ("design", "seed", "conditions"):
         assert again[setting] == stored[setting]
     stored, again = (

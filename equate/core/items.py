@@ -49,7 +49,7 @@ class Layout:
 
 @cache
 def layout_of(model: Model, categories: int) -> Layout:
-    return Layout(model, categories)
+    return Layout(model, int(categories))  # the cache takes a numpy integer for the same key
 
 
 class Item(NamedTuple):

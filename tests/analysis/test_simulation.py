@@ -1,7 +1,5 @@
 import json
 import os
-import subprocess
-import sys
 import threading
 
 import joblib
@@ -220,18 +218,6 @@ def test_the_bootstrap_counts_failures_and_refuses(fits):
         eq.bootstrap(new, to=old, draw="examinees")
     with pytest.raises(eq.EquateError, match="need a covariance"):
         eq.bootstrap(simulated_pair()[0], to=old)
-
-
-@pytest.mark.parametrize("name", ["standard_errors", "lord", "criteria", "wide_priors"])
-def test_each_study_runs_and_stores_its_settings(name, tmp_path, request):
-    if name in ("criteria", "wide_priors"):
-        request.getfixturevalue("data_dir")
-    options = ["--replications", "1", "--jobs", "2", "--folder", tmp_path]
-    subprocess.run([sys.executable, ROOT / "studies" / f"{name}.py", *options], check=True)
-    folders = (tmp_path / "results", ROOT / "notebooks" / "results")
-    fresh, stored = (json.loads((folder / f"{name}.json").read_text()) for folder in folders)
-    assert not fresh["failures"]
-    assert all(fresh[field] == stored[field] for field in ("seed", "conditions", "design"))
 
 
 def test_the_stored_study_shows_honest_standard_errors():

@@ -35,6 +35,11 @@ def test_an_impossible_item_is_named(model, cells, message):
         edited(simulated_form(model, 3), "Q02", **cells)
 
 
+def test_a_count_of_categories_is_a_plain_integer():
+    simulated_form("gpcm", 2, categories=np.int64(37))
+    assert type(simulated_form("gpcm", 2, categories=37).item("Q01").layout.categories) is int
+
+
 def test_duplicate_ids_are_refused():
     with pytest.raises(eq.EquateError, match="duplicate item ids: Q01"):
         edited(simulated_form("2pl", 3), "Q02", item="Q01")

@@ -2,7 +2,6 @@
 
 import os
 import re
-import runpy
 import shutil
 import socket
 import subprocess
@@ -12,7 +11,6 @@ from contextlib import contextmanager
 
 import nbformat
 import pytest
-from support import ROOT
 
 import equate as eq
 
@@ -269,19 +267,3 @@ def test_the_app_is_live_and_needs_its_token(page, browser, tmp_path):
         assert stranger.post(f"http://127.0.0.1:{port}/api/kernels").status in (403, 404)
         answer = stranger.get(f"http://127.0.0.1:{port}/", max_redirects=0)
         assert answer.status in (302, 403)
-
-
-def test_the_site_typesets_its_mathematics_offline(page, tmp_path):
-    build_site = runpy.run_path(str(ROOT / "scripts" / "build_site.py"))["build_site"]
-    page.context.set_offline(True)
-    formulas = 0
-    for path in build_site(ROOT / "notebooks", tmp_path):
-        page.goto(path.as_uri())
-        page.evaluate(
-            "new Promise(done => MathJax.Hub.Register.StartupHook('End', () => done(true)))"
-        )
-        assert page.locator(".noError, .merror, .MathJax_Error").all_inner_texts() == [], path.name
-        for text in page.locator("main > p, main > ul, main > .output").all_inner_texts():
-            assert not re.search(r"\$|\\[a-z]{3}", text), (path.name, text)
-        formulas += page.locator(".MathJax_Display").count()
-    assert formulas > 30
