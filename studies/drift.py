@@ -48,7 +48,8 @@ def replicate(rng, model):
 
     shifts = dict(zip(truth.anchors, rng.normal(0, SCATTER, len(truth.anchors)), strict=True))
     for case, form in (("no drift", new), ("scatter", harder(new, shifts))):
-        budget = eq.error_budget(eq.link(form, to=old)).to_frame().set_index("quantity")
+        link = eq.link(form, to=old, check_anchors=False)  # the scatter can be gross
+        budget = eq.error_budget(link).to_frame().set_index("quantity")
         row = budget.loc["intercept"]
         rows += [
             {"quantity": f"{case}: intercept, {part}", "truth": INTERCEPT}
