@@ -13,7 +13,6 @@ from .estimates import Errors, Estimates, estimates
 from .likelihood import Report
 from .normality import not_normal
 from .parameters import WorkingBlock
-from .populations import NORMAL_TERMS
 from .search import FINE, ROUGH, Search
 
 # Rough and fine for a model without its priors, whose guessing may creep to 0 for no real gain.
@@ -64,14 +63,11 @@ def estimate(
     if any(point.vector[b.index[0, 0]] < 0.01 for b in blocks if b.table.model.fixes_unit):
         raise EquateError("the Rasch items do not rise together, so they set no unit for a scale.")
     with_priors = _with_priors(blocks) if prior else ()
-    has_shape = {
-        name: free[population.index[NORMAL_TERMS]]
-        for name, population in zip(design.groups, problem.populations, strict=True)
-    }
+    with_free_shape = design.groups.keys() - search.normal_splines().keys()
     # Where the group that sets the scale has a free shape, the priors help to decide the spacing of
     # that scale. So their uncertainty counts as error too.
-    shape_sets_scale = isinstance(design.to, str) and has_shape[design.to]
-    is_penalised = with_priors or any(has_shape.values())
+    shape_sets_scale = isinstance(design.to, str) and design.to in with_free_shape
+    is_penalised = with_priors or with_free_shape
     random_part = spread[np.ix_(free, free)] if is_penalised and not shape_sets_scale else None
     errors = Errors(
         search.inverse, random_part, hessian[np.ix_(free, ~free)], search.in_bank[~free]

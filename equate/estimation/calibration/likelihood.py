@@ -14,9 +14,10 @@ from .populations import Density
 _EXAMINEES_AT_ONCE = 512
 _SMALLEST_LOG_WEIGHT = -60.0
 _NEGLIGIBLE_WEIGHT = 1e-8
-# Arrays of up to this many numbers are cheap to keep.
-_SMALL = 1_000_000
-_LARGEST = 20_000_000
+# So many indicators are kept as floats, which saves converting them in every E step.
+_MOST_STORED_AS_FLOATS = 1_000_000
+# Bounds on the work array for the second moments.
+_ABILITIES_AT_ONCE, _MOST_VALUES_AT_ONCE = 16, 20_000_000
 
 Report = Callable[[float], object]
 
@@ -55,12 +56,13 @@ class GroupLikelihood:
         for block, some in zip(blocks, self.taken, strict=True):
             at = block.positions[some]
             self._complete.append(complete := bool((answers[at] == self.examinees).all()))
-            self._shapes.append((block.categories - complete, len(at)))
-            rows += [codes[at] == k for k in range(complete, block.categories)]
+            with_terms = range(1 if complete else 0, block.categories)
+            self._shapes.append((len(with_terms), len(at)))
+            rows += [codes[at] == k for k in with_terms]
         self._ends = np.cumsum([categories * items for categories, items in self._shapes])
         # Who chose what: a row for each term, and a last row of ones for the base.
         self._chosen = np.vstack([*rows, np.ones(self.examinees, dtype=bool)])
-        stored = float if self._chosen.size <= _SMALL else bool
+        stored = float if self._chosen.size <= _MOST_STORED_AS_FLOATS else bool
         self._batches = [
             self._chosen[:, start : start + _EXAMINEES_AT_ONCE].astype(stored)
             for start in range(0, self.examinees, _EXAMINEES_AT_ONCE)
@@ -157,22 +159,28 @@ class GroupLikelihood:
     def _add_term_products(
         self, moments: Array, terms: list[Array], posteriors: Array, report: Report
     ) -> None:
-        """At one ability they need only how often each pair of categories was chosen together."""
+        """Add the sum over the abilities of T C Tᵀ to ``moments``.
+
+        At one ability, T holds the terms (parameters, categories), and C how often each pair of
+        categories was chosen together. T is zero between items, so it is applied item by item.
+        """
         chosen = self._chosen[:-1].T.copy()
         ends = np.cumsum([len(term) * term.shape[2] for term in terms])
         places = [slice(start, end) for start, end in pairwise([0, *ends])]
-        step = int(np.clip(_LARGEST // (chosen.shape[1] * ends[-1]), 1, 16))
+        affordable = _MOST_VALUES_AT_ONCE // (chosen.shape[1] * ends[-1])
+        step = int(np.clip(affordable, 1, _ABILITIES_AT_ONCE))
         for start in range(0, len(posteriors), step):
             report(start / len(posteriors))
             weights = posteriors[start : start + step]
             here = [term[..., start : start + step] for term in terms]
             pairs = np.stack([_pair_counts(chosen, row) for row in weights], axis=1)
-            # (rows, abilities, parameters): the pairs times the terms, on one side.
+            # C Tᵀ, as (categories, abilities, parameters).
             half = np.empty((len(pairs), len(weights), ends[-1]))
             for term, place, part in zip(here, places, self._by_block(pairs.T), strict=True):
                 into = half[..., place].reshape(*half.shape[:2], len(term), term.shape[2])
                 by_ability = np.moveaxis(term, -1, 0).copy()
                 np.einsum("qpkj,kjqr->rqpj", by_ability, part, out=into)
+            # T times that, summed over these abilities in the same product.
             for term, place, part in zip(here, places, self._by_block(half), strict=True):
                 parameters, categories, items, _ = term.shape
                 inner = categories * len(weights)
