@@ -49,7 +49,7 @@ class Population:
     def abilities(self, standard_scores: Any) -> Array:
         return self.mean + self.sd * np.asarray(standard_scores)
 
-    def grid(self, if_normal: str) -> Grid:
+    def grid(self, if_normal: Any) -> Grid:
         """Its own points and weights or, if it is normal, this grid of standard scores."""
         return (self.shape or as_grid(if_normal)).moved(self.sd, self.mean)
 

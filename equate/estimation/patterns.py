@@ -92,7 +92,7 @@ def summed_score_means(form: Form, codes: Array, prior: Grid) -> Estimates:
             block.take(np.flatnonzero(codes[block.positions, rows[0]] >= 0)) for block in blocks
         ]
         given = ScoreDistribution(form, [*filter(len, taken)], prior.points, prior.weights)
-        likelihood = np.maximum(given.whole.total, _NOTHING)
+        likelihood = np.maximum(given.conditional, _NOTHING)
         found[:, rows] = _posterior(likelihood, prior)[:, scores[rows]]
     return Estimates(*found)
 

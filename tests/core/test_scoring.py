@@ -8,6 +8,8 @@ from scipy.optimize import minimize_scalar
 from support import assert_allclose, edited, noisy_pair, reference_pair
 
 import equate as eq
+from equate.core.grids import Grid, as_grid
+from equate.core.scoring.observed_score import Grids
 from equate.examples import simulated_pair
 
 MODELS = ["2pl", "3pl", "grm", "gpcm", "pcm", "nrm", "mcm", "mixed"]
@@ -128,6 +130,24 @@ def test_the_default_population_is_fine_enough_for_a_long_test():
     link = eq.link(new, to=old)
     fine = link.observed_score(grid="normal:-6:6:801").equated
     assert_allclose(link.observed_score().equated, fine, atol=1e-3)
+
+
+@pytest.mark.parametrize("sd", [0.1, 1, 1.5])
+def test_a_long_tests_errors_are_those_of_a_fine_grid_on_every_scale(sd):
+    new, old = simulated_pair("2pl", 150, 30)
+    new = new.with_population(0.1, sd).with_sample(2000, known_abilities=True)
+    old = old.with_population(0, 1).with_sample(2000, known_abilities=True)
+    link, scores = eq.link(new, to=old), [40, 75, 110]
+    table = link.observed_score(scores)
+    z = np.linspace(-6, 6, 801)
+    grids = (
+        Grid(p.abilities(z), as_grid("normal:-6:6:801").weights) for p in link.matched.populations
+    )
+    fine = link.observed_score(scores, grid=Grids(*grids))
+    assert_allclose(table.equated, fine.equated, atol=2e-4)
+    assert_allclose(table.se, fine.se, rtol=2e-4)
+    moved = eq.link(new.rescaled(100, 500), to=old.rescaled(10, 50)).observed_score(scores)
+    assert_allclose([moved.equated, moved.se], [table.equated, table.se], atol=1e-6)
 
 
 def test_excluded_items_stay_in_the_external_anchor(link):

@@ -6,18 +6,18 @@ which comes from going back down that tree, and adding the other half at each st
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from functools import reduce
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..arrays import VALUES_AT_ONCE, Array
-from ..blocks import Block, in_pieces
+from ..arrays import Array
+from ..blocks import Block
 from ..forms import Form
 
 # An ability that gives a smaller share of a score's examinees is left out of its derivatives.
 _NEGLIGIBLE = 1e-8
-_ABILITIES_AT_ONCE = 32
+_ITEMS_AT_ONCE, _SCORES_AT_ONCE = 128, 80
 
 
 def _add(first: Array, second: Array) -> Array:
@@ -56,28 +56,28 @@ class _Sum:
 
 
 class _Pairs:
-    """A block's items, added in pairs, all pairs at once, until only a few ``parts`` are left."""
+    """A block's items, added in pairs, all pairs at once."""
 
     def __init__(self, block: Block, theta: Array) -> None:
-        items = _by_score(block, block.curves(theta)[0])
+        # Items on which everyone scores 0 make the number up to a power of two.
+        parts = np.zeros((block.top_score + 1, 2 ** (len(block) - 1).bit_length(), len(theta)))
+        parts[0] = 1
+        parts[:, : len(block)] = _by_score(block, block.curves(theta)[0])
         self.block, self.levels = block, list[Array]()
-        while (half := items.shape[1] // 2) > 1:
-            self.levels.insert(0, items)
-            items = _add(items[:, :half], items[:, half : 2 * half])
-        self.last = items.shape[1]
-        self.parts = [*items.swapaxes(0, 1), *(x[:, -1] for x in self.levels if x.shape[1] % 2)]
+        while half := parts.shape[1] // 2:
+            self.levels.insert(0, parts)
+            parts = _add(parts[:, :half], parts[:, half:])
+        self.total = parts[:, 0]
 
-    def without_each(self, rests: Iterator[Array], at: Array) -> Array:
-        """From the rest of the test for each part, to that for each item: (scores, items, at)."""
-        rest = np.stack([next(rests) for _ in range(self.last)], axis=1)
-        for items in self.levels:
-            halves = items[::-1, : 2 * rest.shape[1]].take(at, -1).reshape(-1, 2, *rest.shape[1:])
-            runs = sliding_window_view(rest, len(items), axis=0)
-            rest = np.einsum("sjqk,khjq->shjq", runs, halves[:, ::-1])  # as _add, but cut
+    def without_each(self, rest: Array, at: Array) -> Array:
+        """From the distribution without the block, to that without each: (scores, items, at)."""
+        rest = rest[:, None]
+        for parts in self.levels:
+            halves = parts.take(at, -1).reshape(len(parts), 2, *rest.shape[1:])
+            runs = sliding_window_view(rest, len(parts), axis=0)
+            rest = np.einsum("sjqk,khjq->shjq", runs, halves[::-1, ::-1])  # as _add, but cut
             rest = rest.reshape(len(runs), -1, len(at))
-            if items.shape[1] % 2:
-                rest = np.concatenate([rest, next(rests)[:, None]], axis=1)
-        return rest
+        return rest[:, : len(self.block)]
 
 
 def _by_score(block: Block, curves: Array) -> Array:
@@ -92,18 +92,26 @@ class ScoreDistribution:
     """The scores of examinees at ``theta`` with ``weights``, on some items of a form."""
 
     def __init__(self, form: Form, blocks: Sequence[Block], theta: Array, weights: Array) -> None:
-        self.form, self.used = form, weights > 0
-        self.theta, self.weights = theta[self.used], weights[self.used]
-        self.pieces = [_Pairs(block, self.theta) for block in in_pieces(blocks, _ABILITIES_AT_ONCE)]
-        parts = [part for piece in self.pieces for part in piece.parts]
-        self.whole = _Sum(parts or [np.ones((1, len(self.theta)))])
-        self.frequencies = self.whole.total @ self.weights
+        # Abilities that are equal to rounding, as two groups' may be, are worked out once.
+        keys = ((theta - theta[0]) / (np.ptp(theta) or 1)).round(12)
+        _, first, self.places = np.unique(keys, return_index=True, return_inverse=True)
+        self.form, self.theta, self.weights = form, theta[first], weights
+        self.pieces = [
+            _Pairs(block.take(range(at, min(at + _ITEMS_AT_ONCE, len(block)))), self.theta)
+            for block in blocks
+            for at in range(0, len(block), _ITEMS_AT_ONCE)
+        ]
+        self.whole = _Sum([piece.total for piece in self.pieces] or [np.ones((1, len(first)))])
+        top = sum(block.top_score * len(block) for block in blocks)
+        self.conditional = self.whole.total[: top + 1, self.places]
+        self.frequencies = self.conditional @ weights
 
-    def _windows(self) -> Iterator[tuple[Array, slice]]:
-        """Neighbouring abilities, and the scores that they lead to: on a long test, few."""
-        matters = self.whole.total * self.weights > _NEGLIGIBLE * self.frequencies[:, None]
-        runs = 1 + min(matters.size // VALUES_AT_ONCE, len(self.theta) // _ABILITIES_AT_ONCE)
-        for at in np.array_split(np.argsort(self.theta), runs):
+    def _windows(self, weights: Array) -> Iterator[tuple[Array, slice]]:
+        """Abilities with a similar likeliest score, and all the scores that they lead to."""
+        joint = self.whole.total[: len(self.frequencies)] * weights
+        matters = joint > _NEGLIGIBLE * self.frequencies[:, None]
+        bands = joint.argmax(axis=0) // _SCORES_AT_ONCE
+        for at in (np.flatnonzero(bands == band) for band in np.unique(bands)):
             if len(scores := np.flatnonzero(matters[:, at].any(axis=1))):
                 yield at, slice(scores[0], scores[-1] + 1)
 
@@ -111,18 +119,20 @@ class ScoreDistribution:
         """In the form's parameters, along each row of ``theta_moves``, and in the weights."""
         in_parameters = np.zeros((len(self.form.parameters), len(self.frequencies)))
         in_theta = np.zeros((len(theta_moves), len(self.frequencies)))
-        in_weights = np.zeros((len(self.used), len(self.frequencies)))
-        in_weights[self.used] = self.whole.total.T
-        for at, scores in self._windows():
-            theta, moves = self.theta[at], theta_moves[:, self.used][:, None, None, at]
+        weights = np.bincount(self.places, self.weights)
+        moves = np.array([np.bincount(self.places, row * self.weights) for row in theta_moves])
+        for at, scores in self._windows(weights):
+            theta = self.theta[at]
             rests = self.whole.without_each(np.ones((1, len(at))), 0, at, scores)
-            for piece in self.pieces:
-                block, rest = piece.block, piece.without_each(rests, at).transpose(1, 2, 0)
-                changes = np.vstack([moves * block.curves(theta, 1)[1], block.gradient(theta)[1]])
-                changes = (_by_score(block, changes) * self.weights[at]).transpose(1, 2, 0, 3)
+            for piece, others in zip(self.pieces, rests, strict=True):
+                block, rest = piece.block, piece.without_each(others, at).transpose(1, 2, 0)
+                along_theta = moves[:, None, None, at] * block.curves(theta, 1)[1]
+                changes = np.vstack([along_theta, weights[at] * block.gradient(theta)[1]])
+                changes = _by_score(block, changes).transpose(1, 2, 0, 3)
                 top, end = block.top_score, rest.shape[-1]
                 # k points on the item leave k fewer to the rest.
-                rows: Any = sum(dP @ rest[..., top - k : end - k] for k, dP in enumerate(changes))
+                parts = (dP @ rest[..., top - k : end - k] for k, dP in enumerate(changes))
+                rows = reduce(np.add, parts)
                 in_theta[:, scores] += rows[:, : len(moves)].sum(axis=0)
                 in_parameters[block.slots.T, scores] += rows[:, len(moves) :]
-        return in_parameters, in_theta, in_weights
+        return in_parameters, in_theta, self.conditional.T

@@ -19,6 +19,8 @@ from .table import new_groups_share
 
 # Up to this test information, hermite:30 moves no equated score by more than about 0.005.
 _MOST_INFORMATION_FOR_30_POINTS = 12.0
+# In SDs of the narrowest posterior. It leaves a relative error of 2 exp(-2 pi^2 / 1.4^2), or 1e-4.
+_SPACING = 1.4
 
 
 class Grids(NamedTuple):
@@ -42,7 +44,7 @@ class ObservedScoreEquating(Equating):
         self.shares, self.follows_populations = (weight, 1 - weight), grid is None
         self.groups = link.new.assumed_population(), link.old.assumed_population()
         new, old = self.grids = grid if isinstance(grid, Grids) else self._grids(grid)
-        is_common = grid is not None or self.groups == (STANDARD, STANDARD)
+        is_common = grid is not None or (self.groups == (STANDARD, STANDARD) and bool(new.text))
         self.settings |= {"weight": weight, "population": new.setting if is_common else None}
         # Each form is taken by the new group and then the old one, both on that form's scale.
         weights = np.concatenate([weight * new.weights, (1 - weight) * old.weights])
@@ -56,10 +58,10 @@ class ObservedScoreEquating(Equating):
         self.solved = np.ones(len(self.equated), dtype=bool)
 
     def _grids(self, given: Any) -> Grids:
-        grids, usual = [], "" if given is not None else self._fine_enough()
+        grids, usual = [], self._standard_scores() if given is None else [None, None]
         forms = self.link.new, self.link.old
-        for form, group, share in zip(forms, self.groups, self.shares, strict=True):
-            grid = group.grid(usual) if given is None else as_grid(given, group.mean, group.sd)
+        for form, group, share, z in zip(forms, self.groups, self.shares, usual, strict=True):
+            grid = group.grid(z) if given is None else as_grid(given, group.mean, group.sd)
             is_own = given is not None and not isinstance(given, str)  # points and weights
             if share and not is_own and (group.source or not grid.reaches(group.mean, group.sd)):
                 raise EquateError(
@@ -70,18 +72,21 @@ class ObservedScoreEquating(Equating):
             grids.append(grid)
         return Grids(*grids)
 
-    def _fine_enough(self) -> str:
-        """A grid of standard scores that are closer than the test can tell abilities apart."""
-        (new, old), most = self.groups, 0.0
-        spread = max(self.link.slope * new.sd, old.sd)  # of the wider group, on the old scale
-        sides = (self.new_blocks, new, spread / self.link.slope), (self.old_blocks, old, spread)
-        for blocks, group, sd in sides:
+    def _standard_scores(self) -> list[Any]:
+        """Each group's default grid, with points closer than the test can tell abilities apart."""
+        S, I, most = self.link.slope, self.link.intercept, 0.0
+        new, old = self.groups[0].rescaled(S, I), self.groups[1]
+        spread = max(new.sd, old.sd)
+        forms = self.new_blocks, self.old_blocks
+        for blocks, group, sd in zip(forms, self.groups, (spread / S, spread), strict=True):
             theta = group.abilities(np.linspace(-3, 3, 13))
             slope, variance = expected_score(blocks, theta, 1)[1], score_variance(blocks, theta)
             most = max(most, (slope**2 / np.maximum(variance, 1e-12)).max() * sd**2)
         if most <= _MOST_INFORMATION_FOR_30_POINTS:
-            return "hermite:30"
-        return f"normal:-6:6:{min(2 * int(6 * np.sqrt(most)) + 13, 601)}"
+            return ["hermite:30"] * 2
+        # The groups' points coincide on the old scale, which halves the work.
+        step = spread * np.clip(_SPACING / np.sqrt(most + 1), 0.02, 0.2)
+        return [_lattice(group, (new.mean + old.mean) / 2, step) for group in (new, old)]
 
     @cached_property
     def derivatives(self) -> Derivatives:
@@ -112,6 +117,13 @@ class ObservedScoreEquating(Equating):
             x_items = np.vstack([x_items, in_new, self.shares[0] * in_weights[first]])
             y_items = np.vstack([y_items, in_old, self.shares[1] * in_weights[second]])
         return Derivatives(lambda run: [x_items.T[run], y_items.T[run]], in_constants.T)
+
+
+def _lattice(group: Population, origin: float, step: float) -> tuple[Array, Array]:
+    """Standard scores out to 6 SDs, at whole steps from an origin, and their normal weights."""
+    dz = step / group.sd / np.ceil(2 * step / group.sd)  # a narrow group's steps are subdivided
+    z = (origin - group.mean) / group.sd % dz + dz * np.arange(-6 // dz - 1, 6 // dz + 2)
+    return z, np.exp(-(z**2) / 2)
 
 
 def _moves(group: Population, grid: Grid) -> Array:
