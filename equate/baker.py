@@ -67,7 +67,7 @@ class Experiment(Result):
 
     def gradient(self, slope: Any, intercept: Any) -> Array:
         """dF/dS and dF/dI along the first axis. Arrays of constants broadcast."""
-        return self._criterion.terms(*np.broadcast_arrays(slope, intercept)).gradient
+        return np.array(self._criterion.terms(*np.broadcast_arrays(slope, intercept)).gradient)
 
     def baker_gradient(self, slope: Any, intercept: Any) -> Array:
         """The same with Baker's derivatives of the probabilities."""

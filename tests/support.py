@@ -62,7 +62,7 @@ def reference_pair(name):
 def finite_differences(function, values, step=1e-5):
     """The Jacobian of `function`, with one column for each of `values`."""
     moves = step * np.eye(len(values))
-    columns = [(function(values + m) - function(values - m)) / (2 * step) for m in moves]
+    columns = [np.subtract(function(values + m), function(values - m)) / (2 * step) for m in moves]
     return np.stack(columns, axis=-1)
 
 

@@ -125,7 +125,7 @@ def solve_batch(
     A link is NaN if it does not converge or, with ``screen``, if its pairing needs a closer look.
     """
     found = np.empty((2, len(new)))
-    for run in anchors.batches(len(new), len(estimator.grids(anchors)[0].points)):
+    for run in anchors.batches(len(new), len(estimator.grid_of(anchors).points)):
         part = replace(
             anchors,
             new_blocks=tuple(b.with_values(new[run][:, b.slots]) for b in anchors.new_blocks),

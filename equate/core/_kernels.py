@@ -62,12 +62,12 @@ class Forward:
     @staticmethod
     def ability(theta: Any, S: Any, I: Any) -> Any:
         """The linked ability x."""
-        return (-I + theta)/S
+        return (theta - I)/S
 
     @staticmethod
     def ability_gradient(theta: Any, S: Any, I: Any) -> tuple[Any, ...]:
         """dx/dS and dx/dI."""
-        return (-(-I + theta)/S**2, -1/S)
+        return (-(theta - I)/S**2, -1/S)
 
     @staticmethod
     def misfit(S: Any, I: Any, r_r: Any, r_rx: Any, rx_rx: Any, r_rxx: Any) -> Misfit:
@@ -83,7 +83,7 @@ class Forward:
         x8 = rx_rx[0]*x6
         x9 = 2/S**3
         x10 = I*rx_rx[0]
-        return Misfit(r_r[0], x1*(-r_rx[1] + x0), -2*r_rx[0]*x2, x9*(2*r_rx[1] + r_rxx[2]*x2 + rx_rx[2]*x2 - 2*x0 + x2*x8 - x3*x4 - x4*x5 + x6*x7), x1*(-I*x7 + r_rx[0] - x10*x2 + x3 + x5), x1*(r_rxx[0] + rx_rx[0]), 2*(-rx_rx[1]*x4 + rx_rx[2] + x8)/S**4, x9*(rx_rx[1] - x10), rx_rx[0]*x1)
+        return Misfit(r_r[0], x1*(x0 - r_rx[1]), -2*r_rx[0]*x2, x9*(2*r_rx[1] + r_rxx[2]*x2 + rx_rx[2]*x2 + x2*x8 + x6*x7 - 2*x0 - x3*x4 - x4*x5), x1*(r_rx[0] + x3 + x5 - I*x7 - x10*x2), x1*(r_rxx[0] + rx_rx[0]), 2*(rx_rx[2] + x8 - rx_rx[1]*x4)/S**4, x9*(rx_rx[1] - x10), rx_rx[0]*x1)
 
     @staticmethod
     def misfit_change(theta: Any, S: Any, I: Any, r_rt: Any, rx_rt: Any, r_rxt: Any) -> tuple[Any, ...]:
@@ -166,9 +166,9 @@ class Robust:
         x0 = 390625*u**2 + 1
         x1 = 1/x0
         x2 = 781250*u/x0**2
-        x3 = -u_I*u_S*x2 + u_SI*x1
+        x3 = u_SI*x1 - u_I*u_S*x2
         x4 = g_SI*x1
-        return Terms((1/625)*numpy.arctan(625*u), (u_S*x1, u_I*x1), ((-u_S**2*x2 + u_SS*x1, x3), (x3, -u_I**2*x2 + u_II*x1)), ((g_SS*x1, x4), (x4, g_II*x1)))
+        return Terms((1/625)*numpy.arctan(625*u), (u_S*x1, u_I*x1), ((u_SS*x1 - u_S**2*x2, x3), (x3, u_II*x1 - u_I**2*x2)), ((g_SS*x1, x4), (x4, g_II*x1)))
 
     @staticmethod
     def cross_derivatives(u: Any, u_S: Any, u_I: Any, u_t: Any, u_St: Any, u_It: Any) -> tuple[Any, ...]:
@@ -176,7 +176,7 @@ class Robust:
         x0 = 390625*u**2 + 1
         x1 = 1/x0
         x2 = 781250*u*u_t/x0**2
-        return (-u_S*x2 + u_St*x1, -u_I*x2 + u_It*x1)
+        return (u_St*x1 - u_S*x2, u_It*x1 - u_I*x2)
 
 
 class MeanMean:
@@ -186,7 +186,7 @@ class MeanMean:
     def constants(a_new: Any, t_new: Any, v_new: Any, a_old: Any, t_old: Any, v_old: Any) -> tuple[Any, ...]:
         """S and I."""
         x0 = a_new/a_old
-        return (x0, -t_new*x0 + t_old)
+        return (x0, t_old - t_new*x0)
 
     @staticmethod
     def jacobians(a_new: Any, t_new: Any, v_new: Any, a_old: Any, t_old: Any, v_old: Any) -> tuple[Any, ...]:
@@ -203,7 +203,7 @@ class MeanSigma:
     def constants(a_new: Any, t_new: Any, v_new: Any, a_old: Any, t_old: Any, v_old: Any) -> tuple[Any, ...]:
         """S and I."""
         x0 = numpy.sqrt(v_old)/numpy.sqrt(v_new)
-        return (x0, -t_new*x0 + t_old)
+        return (x0, t_old - t_new*x0)
 
     @staticmethod
     def jacobians(a_new: Any, t_new: Any, v_new: Any, a_old: Any, t_old: Any, v_old: Any) -> tuple[Any, ...]:
@@ -221,7 +221,7 @@ class MeanShift:
     @staticmethod
     def constants(a_new: Any, t_new: Any, v_new: Any, a_old: Any, t_old: Any, v_old: Any) -> tuple[Any, ...]:
         """S and I."""
-        return (1, -t_new + t_old)
+        return (1, t_old - t_new)
 
     @staticmethod
     def jacobians(a_new: Any, t_new: Any, v_new: Any, a_old: Any, t_old: Any, v_old: Any) -> tuple[Any, ...]:
@@ -289,7 +289,7 @@ def nominal_changes(m: Any, slope: Any, scoring: Any, d_slope: Any, d_scoring: A
     """Their changes along d."""
     x0 = 1/m
     x1 = d_scoring*slope + d_slope*scoring
-    return (-x0*total(x1) + x1, d_intercept - x0*total(d_intercept))
+    return (x1 - x0*total(x1), d_intercept - x0*total(d_intercept))
 
 
 class ThreeParameter:
@@ -302,7 +302,7 @@ class ThreeParameter:
     def curves(theta: Any, m: Any, D: Any, a: Any, b: Any, c: Any) -> tuple[Any, ...]:
         """P."""
         x0 = 1 - c
-        x1 = logistics(D*a*(-b + theta))
+        x1 = logistics(D*a*(theta - b))
         return (join(x0*x1[1], c + x0*x1[0]),)
 
     @staticmethod
@@ -310,7 +310,7 @@ class ThreeParameter:
         """P and dP/dtheta."""
         x0 = 1 - c
         x1 = D*a
-        x2 = logistics(x1*(-b + theta))
+        x2 = logistics(x1*(theta - b))
         x3 = x0*x2[1]
         x4 = x2[0]
         x5 = x1*x3*x4
@@ -320,14 +320,14 @@ class ThreeParameter:
     def gradient(theta: Any, m: Any, D: Any, a: Any, b: Any, c: Any, da: Any, db: Any, dc: Any) -> tuple[Any, ...]:
         """P and its change along d."""
         x0 = 1 - c
-        x1 = -b + theta
+        x1 = theta - b
         x2 = D*a
         x3 = logistics(x1*x2)
         x4 = x3[1]
         x5 = x0*x4
         x6 = x3[0]
-        x7 = -D*da*x1 + db*x2
-        return (join(x5, c + x0*x6), join(-dc*x4 + x0*x4*x6*x7, -dc*x6 + dc - x5*x6*x7))
+        x7 = db*x2 - D*da*x1
+        return (join(x5, c + x0*x6), join(x0*x4*x6*x7 - dc*x4, dc - dc*x6 - x5*x6*x7))
 
     @staticmethod
     def hessian(theta: Any, m: Any, D: Any, a: Any, b: Any, c: Any, da: Any, db: Any, dc: Any, ea: Any, eb: Any, ec: Any) -> Any:
@@ -336,7 +336,7 @@ class ThreeParameter:
         x1 = D*ea
         x2 = da*x0 + db*x1
         x3 = 1 - c
-        x4 = -b + theta
+        x4 = theta - b
         x5 = D*a
         x6 = logistics(x4*x5)
         x7 = x6[0]
@@ -345,7 +345,7 @@ class ThreeParameter:
         x10 = x3*x9
         x11 = a*x0 - x1*x4
         x12 = dc*x9
-        x13 = -D*da*x4 + db*x5
+        x13 = db*x5 - D*da*x4
         x14 = ec*x9
         x15 = x13*x3
         x16 = -x11
@@ -353,39 +353,39 @@ class ThreeParameter:
         x18 = x11*x7**2*x8
         x19 = -x13
         x20 = x19*x3
-        return join(x10*x2 - x11*x12 - x13*x14 + x15*x17 + x15*x18, -x10*x2 - x12*x16 - x14*x19 + x17*x20 + x18*x20)
+        return join(x10*x2 + x15*x17 + x15*x18 - x11*x12 - x13*x14, x17*x20 + x18*x20 - x10*x2 - x12*x16 - x14*x19)
 
     @staticmethod
     def second_derivatives(theta: Any, m: Any, D: Any, a: Any, b: Any, c: Any) -> tuple[Any, ...]:
         """P, dP/dtheta and d2P/dtheta2."""
         x0 = 1 - c
         x1 = D*a
-        x2 = logistics(x1*(-b + theta))
+        x2 = logistics(x1*(theta - b))
         x3 = x2[1]
         x4 = x0*x3
         x5 = x2[0]
-        x6 = x4*x5
-        x7 = x1*x6
-        x8 = -x3 + x5
-        x9 = D**2*a**2*x6
-        return (join(x4, c + x0*x5), join(-x7, x7), join(x8*x9, -x8*x9))
+        x6 = x1*x4*x5
+        x7 = join(-x6, x6)
+        return (join(x4, c + x0*x5), x7, x1*x7*(x3 - x5))
 
     @staticmethod
     def slope_gradient(theta: Any, m: Any, D: Any, a: Any, b: Any, c: Any, da: Any, db: Any, dc: Any) -> tuple[Any, ...]:
         """The changes of P and of dP/dtheta along d."""
-        x0 = -b + theta
+        x0 = theta - b
         x1 = D*a
         x2 = logistics(x0*x1)
         x3 = x2[1]
         x4 = 1 - c
         x5 = x2[0]
-        x6 = D*da
-        x7 = db*x1 - x0*x6
-        x8 = -x7
-        x9 = x4*x5
-        x10 = x3*x9
-        x11 = -D*a*dc*x3*x5 + x1*x3**2*x8*x9 + x1*x3*x4*x5**2*x7 + x10*x6
-        return (join(-dc*x3 + x3*x4*x5*x7, -dc*x5 + dc + x10*x8), join(-x11, x11))
+        x6 = a*db
+        x7 = da*x0
+        x8 = D*x6 - D*x7
+        x9 = x3*x5
+        x10 = x6 - x7
+        x11 = x1*x4
+        x12 = da*x4 + x10*x11*x5 - a*dc - x10*x11*x3
+        x13 = D*x9
+        return (join(x3*x4*x5*x8 - dc*x3, dc - dc*x5 - x4*x8*x9), join(-x12*x13, x12*x13))
 
     @staticmethod
     def lines(m: Any, D: Any, a: Any, b: Any, c: Any) -> tuple[Any, ...]:
@@ -451,7 +451,7 @@ class ThreeParameter:
             x6 = x3[0]
             x7 = dc*x1*x0[1]
             x8 = da*theta + db
-            return (join(x5, x1 + x2*x6), join(-x2*x4*x6*x8 - x4*x7, x5*x6*x8 - x6*x7 + x7))
+            return (join(x5, x1 + x2*x6), join(-x2*x4*x6*x8 - x4*x7, x5*x6*x8 + x7 - x6*x7))
 
         @staticmethod
         def hessian(theta: Any, m: Any, D: Any, a: Any, b: Any, c: Any, da: Any, db: Any, dc: Any, ea: Any, eb: Any, ec: Any) -> Any:
@@ -477,7 +477,7 @@ class ThreeParameter:
             x18 = x1**2*x17
             x19 = x10**2*x9
             x20 = x12*x15
-            return join(-dc*x11*x9 + x1*x6 - x1*x7 - x13*x14 + x16*x18 + x16*x19, -dc*x1*x17*x3*x4 + x10*x6 - x10*x7 - x12*x14 + x18*x20 + x19*x20 - x6 + x7)
+            return join(x1*x6 + x16*x18 + x16*x19 - dc*x11*x9 - x1*x7 - x13*x14, x10*x6 + x18*x20 + x19*x20 + x7 - dc*x1*x17*x3*x4 - x10*x7 - x12*x14 - x6)
 
         @staticmethod
         def rescale(S: Any, I: Any, m: Any, D: Any, a: Any, b: Any, c: Any) -> tuple[Any, ...]:
@@ -490,7 +490,7 @@ class ThreeParameter:
             x0 = 1/D
             x1 = 1/a
             x2 = logistics(c)
-            return (da*x0/S - a*dS*x0/S**2, -S*db*x1 + S*b*da/a**2 - b*dS*x1 + dI, dc*x2[0]*x2[1])
+            return (da*x0/S - a*dS*x0/S**2, S*b*da/a**2 + dI - S*db*x1 - b*dS*x1, dc*x2[0]*x2[1])
 
 
 class Graded:
@@ -502,14 +502,14 @@ class Graded:
     @staticmethod
     def curves(theta: Any, m: Any, D: Any, a: Any, b: Any) -> tuple[Any, ...]:
         """P."""
-        x0 = logistics(D*a*(-b + theta))[0]
+        x0 = logistics(D*a*(theta - b))[0]
         return (join(1, x0) - join(x0, 0),)
 
     @staticmethod
     def slopes(theta: Any, m: Any, D: Any, a: Any, b: Any) -> tuple[Any, ...]:
         """P and dP/dtheta."""
         x0 = D*a
-        x1 = logistics(x0*(-b + theta))
+        x1 = logistics(x0*(theta - b))
         x2 = x1[0]
         x3 = x0*x2*x1[1]
         return (join(1, x2) - join(x2, 0), join(0, x3) - join(x3, 0))
@@ -517,10 +517,10 @@ class Graded:
     @staticmethod
     def gradient(theta: Any, m: Any, D: Any, a: Any, b: Any, da: Any, db: Any) -> tuple[Any, ...]:
         """P and its change along d."""
-        x0 = -b + theta
+        x0 = theta - b
         x1 = logistics(D*a*x0)
         x2 = x1[0]
-        x3 = x2*(-D*a*db + D*da*x0)*x1[1]
+        x3 = x2*(D*da*x0 - D*a*db)*x1[1]
         return (join(1, x2) - join(x2, 0), join(0, x3) - join(x3, 0))
 
     @staticmethod
@@ -528,41 +528,41 @@ class Graded:
         """The second derivative of P along d and e."""
         x0 = D*eb
         x1 = D*ea
-        x2 = -b + theta
+        x2 = theta - b
         x3 = logistics(D*a*x2)
         x4 = x3[0]
         x5 = x3[1]
-        x6 = -D*a*db + D*da*x2
+        x6 = D*da*x2 - D*a*db
         x7 = a*x0 - x1*x2
-        x8 = x4**2*x5*x6*x7 - x4*x5**2*x6*x7 + x4*x5*(-da*x0 - db*x1)
+        x8 = x4**2*x5*x6*x7 + x4*x5*(-da*x0 - db*x1) - x4*x5**2*x6*x7
         return join(0, x8) - join(x8, 0)
 
     @staticmethod
     def second_derivatives(theta: Any, m: Any, D: Any, a: Any, b: Any) -> tuple[Any, ...]:
         """P, dP/dtheta and d2P/dtheta2."""
         x0 = D*a
-        x1 = logistics(x0*(-b + theta))
+        x1 = logistics(x0*(theta - b))
         x2 = x1[0]
         x3 = x1[1]
         x4 = x2*x3
         x5 = x0*x4
-        x6 = D**2*a**2*x4*(-x2 + x3)
+        x6 = D**2*a**2*x4*(x3 - x2)
         return (join(1, x2) - join(x2, 0), join(0, x5) - join(x5, 0), join(0, x6) - join(x6, 0))
 
     @staticmethod
     def slope_gradient(theta: Any, m: Any, D: Any, a: Any, b: Any, da: Any, db: Any) -> tuple[Any, ...]:
         """The changes of P and of dP/dtheta along d."""
-        x0 = D*a
-        x1 = -b + theta
-        x2 = -D*da*x1 + db*x0
-        x3 = -x2
-        x4 = logistics(D*a*x1)
-        x5 = x4[0]
-        x6 = x4[1]
-        x7 = x5*x6
-        x8 = x3*x7
-        x9 = D*da*x7 + x0*x2*x5**2*x6 + x0*x3*x5*x6**2
-        return (join(0, x8) - join(x8, 0), join(0, x9) - join(x9, 0))
+        x0 = a*db
+        x1 = theta - b
+        x2 = D*a
+        x3 = logistics(x1*x2)
+        x4 = x3[0]
+        x5 = x3[1]
+        x6 = x4*x5
+        x7 = x6*(D*da*x1 - D*x0)
+        x8 = x0 - da*x1
+        x9 = D*x6*(da + x2*x4*x8 - x2*x5*x8)
+        return (join(0, x7) - join(x7, 0), join(0, x9) - join(x9, 0))
 
     @staticmethod
     def lines(m: Any, D: Any, a: Any, b: Any) -> tuple[Any, ...]:
@@ -627,7 +627,7 @@ class Graded:
             x2 = logistics(a*theta + b)
             x3 = x2[0]
             x4 = x2[1]
-            x5 = -x0*x1*x3**2*x4 + x0*x1*x3*x4**2
+            x5 = x0*x1*x3*x4**2 - x0*x1*x3**2*x4
             return join(0, x5) - join(x5, 0)
 
         @staticmethod
@@ -640,7 +640,7 @@ class Graded:
             """The changes of the rescaled parameters along d."""
             x0 = 1/D
             x1 = 1/a
-            return (da*x0/S - a*dS*x0/S**2, -S*db*x1 + S*b*da/a**2 - b*dS*x1 + dI)
+            return (da*x0/S - a*dS*x0/S**2, S*b*da/a**2 + dI - S*db*x1 - b*dS*x1)
 
 
 class PartialCredit:
@@ -652,30 +652,30 @@ class PartialCredit:
     @staticmethod
     def curves(theta: Any, m: Any, D: Any, a: Any, b: Any) -> tuple[Any, ...]:
         """P."""
-        return (softmax(running_total(D*a*(-b + theta), m)),)
+        return (softmax(running_total(D*a*(theta - b), m)),)
 
     @staticmethod
     def slopes(theta: Any, m: Any, D: Any, a: Any, b: Any) -> tuple[Any, ...]:
         """P and dP/dtheta."""
         x0 = D*a
-        x1 = softmax(running_total(x0*(-b + theta), m))
+        x1 = softmax(running_total(x0*(theta - b), m))
         x2 = running_total(x0, m)
         return (x1, x1*(x2 - total(x1*x2)))
 
     @staticmethod
     def gradient(theta: Any, m: Any, D: Any, a: Any, b: Any, da: Any, db: Any) -> tuple[Any, ...]:
         """P and its change along d."""
-        x0 = -b + theta
+        x0 = theta - b
         x1 = softmax(running_total(D*a*x0, m))
-        x2 = running_total(-D*a*db + D*da*x0, m)
+        x2 = running_total(D*da*x0 - D*a*db, m)
         return (x1, x1*(x2 - total(x1*x2)))
 
     @staticmethod
     def hessian(theta: Any, m: Any, D: Any, a: Any, b: Any, da: Any, db: Any, ea: Any, eb: Any) -> Any:
         """The second derivative of P along d and e."""
-        x0 = -b + theta
+        x0 = theta - b
         x1 = softmax(running_total(D*a*x0, m))
-        x2 = running_total(-D*a*db + D*da*x0, m)
+        x2 = running_total(D*da*x0 - D*a*db, m)
         x3 = x1*x2
         x4 = D*eb
         x5 = running_total(D*ea*x0 - a*x4, m)
@@ -687,7 +687,7 @@ class PartialCredit:
     def second_derivatives(theta: Any, m: Any, D: Any, a: Any, b: Any) -> tuple[Any, ...]:
         """P, dP/dtheta and d2P/dtheta2."""
         x0 = D*a
-        x1 = softmax(running_total(x0*(-b + theta), m))
+        x1 = softmax(running_total(x0*(theta - b), m))
         x2 = running_total(x0, m)
         x3 = x1*x2
         x4 = x2 - total(x3)
@@ -696,7 +696,7 @@ class PartialCredit:
     @staticmethod
     def slope_gradient(theta: Any, m: Any, D: Any, a: Any, b: Any, da: Any, db: Any) -> tuple[Any, ...]:
         """The changes of P and of dP/dtheta along d."""
-        x0 = -b + theta
+        x0 = theta - b
         x1 = D*a
         x2 = softmax(running_total(x0*x1, m))
         x3 = running_total(D*da*x0 - db*x1, m)
@@ -777,7 +777,7 @@ class PartialCredit:
             """The changes of the rescaled parameters along d."""
             x0 = 1/D
             x1 = 1/a
-            return (da*x0/S - a*dS*x0/S**2, -S*db*x1 + S*b*da/a**2 - b*dS*x1 + dI)
+            return (da*x0/S - a*dS*x0/S**2, S*b*da/a**2 + dI - S*db*x1 - b*dS*x1)
 
 
 class Nominal:
@@ -852,7 +852,7 @@ class Nominal:
     def rescale(S: Any, I: Any, m: Any, D: Any, a: Any, b: Any) -> tuple[Any, ...]:
         """The parameters on the scale S theta + I."""
         x0 = a/S
-        return (x0, -I*x0 + b)
+        return (x0, b - I*x0)
 
     @staticmethod
     def rescale_gradient(S: Any, I: Any, m: Any, D: Any, a: Any, b: Any, dS: Any, dI: Any, da: Any, db: Any) -> tuple[Any, ...]:
@@ -860,7 +860,7 @@ class Nominal:
         x0 = 1/S
         x1 = da*x0
         x2 = S**(-2.0)
-        return (-a*dS*x2 + x1, I*a*dS*x2 - I*x1 - a*dI*x0 + db)
+        return (x1 - a*dS*x2, I*a*dS*x2 + db - I*x1 - a*dI*x0)
 
     class Working:
         """In calibration's unbounded parameters. Rescaling returns the model's own."""
@@ -900,7 +900,7 @@ class Nominal:
         def rescale(S: Any, I: Any, m: Any, D: Any, a: Any, b: Any) -> tuple[Any, ...]:
             """The parameters on the scale S theta + I."""
             x0 = a/S
-            return (x0, -I*x0 + b)
+            return (x0, b - I*x0)
 
         @staticmethod
         def rescale_gradient(S: Any, I: Any, m: Any, D: Any, a: Any, b: Any, dS: Any, dI: Any, da: Any, db: Any) -> tuple[Any, ...]:
@@ -908,7 +908,7 @@ class Nominal:
             x0 = 1/S
             x1 = da*x0
             x2 = S**(-2.0)
-            return (-a*dS*x2 + x1, I*a*dS*x2 - I*x1 - a*dI*x0 + db)
+            return (x1 - a*dS*x2, I*a*dS*x2 + db - I*x1 - a*dI*x0)
 
 
 class MultipleChoice:
@@ -949,7 +949,7 @@ class MultipleChoice:
         x4 = da*theta + db
         x5 = x0*x4
         x6 = x4 - total(x5)
-        x7 = -x0*total(x2*x5) + x3*x6
+        x7 = x3*x6 - x0*total(x2*x5)
         return d*first(x7) + dd*first(x3) + ed*first(x0*x6) + rest(x7)
 
     @staticmethod
@@ -994,7 +994,7 @@ class MultipleChoice:
     def rescale(S: Any, I: Any, m: Any, D: Any, a: Any, b: Any, d: Any) -> tuple[Any, ...]:
         """The parameters on the scale S theta + I."""
         x0 = a/S
-        return (x0, -I*x0 + b, d)
+        return (x0, b - I*x0, d)
 
     @staticmethod
     def rescale_gradient(S: Any, I: Any, m: Any, D: Any, a: Any, b: Any, d: Any, dS: Any, dI: Any, da: Any, db: Any, dd: Any) -> tuple[Any, ...]:
@@ -1002,7 +1002,7 @@ class MultipleChoice:
         x0 = 1/S
         x1 = da*x0
         x2 = S**(-2.0)
-        return (-a*dS*x2 + x1, I*a*dS*x2 - I*x1 - a*dI*x0 + db, dd)
+        return (x1 - a*dS*x2, I*a*dS*x2 + db - I*x1 - a*dI*x0, dd)
 
     class Working:
         """In calibration's unbounded parameters. Rescaling returns the model's own."""
@@ -1049,14 +1049,14 @@ class MultipleChoice:
             x9 = da*theta + db
             x10 = x1*x9
             x11 = x9 - total(x10)
-            x12 = -x1*total(x10*x7) + x11*x8
-            return -x0*x2*total(x3*x4) + x0*x3*first(x1*x11) + x0*first(x12) + x2*x3*x5 + x5*first(x8) + rest(x12)
+            x12 = x11*x8 - x1*total(x10*x7)
+            return x0*x3*first(x1*x11) + x0*first(x12) + x2*x3*x5 + x5*first(x8) + rest(x12) - x0*x2*total(x3*x4)
 
         @staticmethod
         def rescale(S: Any, I: Any, m: Any, D: Any, a: Any, b: Any, d: Any) -> tuple[Any, ...]:
             """The parameters on the scale S theta + I."""
             x0 = a/S
-            return (x0, -I*x0 + b, softmax(d))
+            return (x0, b - I*x0, softmax(d))
 
         @staticmethod
         def rescale_gradient(S: Any, I: Any, m: Any, D: Any, a: Any, b: Any, d: Any, dS: Any, dI: Any, da: Any, db: Any, dd: Any) -> tuple[Any, ...]:
@@ -1065,4 +1065,4 @@ class MultipleChoice:
             x1 = da*x0
             x2 = S**(-2.0)
             x3 = softmax(d)
-            return (-a*dS*x2 + x1, I*a*dS*x2 - I*x1 - a*dI*x0 + db, x3*(dd - total(dd*x3)))
+            return (x1 - a*dS*x2, I*a*dS*x2 + db - I*x1 - a*dI*x0, x3*(dd - total(dd*x3)))

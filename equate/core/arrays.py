@@ -77,6 +77,11 @@ def numbers(name: str, values: Any) -> Array:
     return vector
 
 
+def with_last_axis(constant: Any) -> Any:
+    """So that a batch of constants broadcasts. A single number is faster without."""
+    return constant if isinstance(constant, float) else np.asarray(constant)[..., None]
+
+
 def frozen(array: Array) -> Array:
     array.flags.writeable = False
     return array

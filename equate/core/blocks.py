@@ -194,25 +194,28 @@ def score_variance(blocks: Iterable[Block], theta: Array) -> Array:
 
 def median(values: Array) -> Array:
     """Along the last axis. np.median alone would take a fifth of a link's time."""
-    ordered, count = np.sort(values), values.shape[-1]
-    return (ordered[..., count // 2] + ordered[..., (count - 1) // 2]) / 2
+    ordered, count = np.sort(values).T, values.shape[-1]
+    return (ordered[count // 2] + ordered[(count - 1) // 2]).T / 2
 
 
-def steepness_and_location(blocks: Sequence[Block]) -> Array:
-    """(2, ..., items): each item's mean squared slope, and where its curves lie."""
-    parts = []
+def steepness_and_location(blocks: Sequence[Block]) -> tuple[Array, Array]:
+    """Each item's mean squared slope, and where its curves lie: each (..., items)."""
+    squares, locations = [], []
     for block in blocks:
         slopes, intercepts = block.lines()
         if block.model.centred:  # only differences between the logits matter
             slopes = slopes - slopes.mean(axis=-2, keepdims=True)
-        square = np.add.reduce(slopes * slopes, axis=-2) / slopes.shape[-2]
-        height = np.add.reduce(slopes * intercepts, axis=-2) / intercepts.shape[-2]
-        # A fixed slope has no batch axes of its own.
-        parts.append([square + 0 * height, -height / np.maximum(square, 1e-100)])
-    return np.concatenate(parts, axis=-1)
+        square, height = _over_logits(slopes * slopes), _over_logits(slopes * intercepts)
+        squares.append(square + 0 * height)  # a fixed slope has no batch axes of its own
+        locations.append(height / -np.maximum(square, 1e-100))
+    return np.concatenate(squares, axis=-1), np.concatenate(locations, axis=-1)
+
+
+def _over_logits(values: Array) -> Array:
+    return values[..., 0, :] if values.shape[-2] == 1 else values.mean(axis=-2)
 
 
 def unit_and_centre(blocks: Sequence[Block]) -> tuple[Array, Array]:
     """How wide the median item's curves are, and where they lie. Both follow a change of scale."""
-    square, centre = median(steepness_and_location(blocks))
+    square, centre = map(median, steepness_and_location(blocks))
     return square**-0.5, centre

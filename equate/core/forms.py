@@ -23,11 +23,10 @@ from .information import known_ability_covariance
 from .items import Item, Layout
 from .marginal import marginal_covariance
 from .population import ItemScale, Population, assumed
-from .results import Columns, Result, Summary, data_frame
+from .results import Result, data_frame
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -314,39 +313,11 @@ class Form(Result):
         """The item table as dictionaries, without the empty cells."""
         return [self.item(id).to_row() for id in self.items]
 
-    def columns(self) -> Columns:
-        rows = self.rows()
-        used = dict.fromkeys(name for row in rows for name in row)
-        leading = [name for name in ("item", "model", "scaling", "key", "weight") if name in used]
-        rest = sorted(set(used) - set(leading), key=lambda c: (c[-1].isdigit(), c[0], len(c), c))
-        usual = {"weight": 1}
-        return {name: [row.get(name, usual.get(name)) for row in rows] for name in leading + rest}
-
-    def to_frame(self) -> pd.DataFrame:
-        frame = super().to_frame()
-        return frame.astype({"key": "Int64"}) if "key" in frame else frame
-
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the form as JSON, which keeps the covariance, or as an item table."""
         from ..readers.saving import save_form
 
         save_form(self, path)
-
-    def summary(self) -> Summary:
-        models = Counter(self.item(id).layout.model.name for id in self.items)
-        facts = {
-            "items": ", ".join(f"{count} {model}" for model, count in models.items()),
-            "covariance": "known" if self.samples else "unknown",
-        }
-        if self.population:
-            facts["population"] = str(self.population)
-        return Summary(f"Form {self.name}", facts, self.columns(), digits=3)
-
-    def plot(self, ax: Axes | None = None, *, item: str | None = None) -> Axes:
-        """Draw one item's category curves, or by default every item's expected score."""
-        from ..plots.forms import plot_form
-
-        return plot_form(self, ax, item)
 
 
 def as_ids(items: Any) -> list[str]:

@@ -31,6 +31,10 @@ class Grid:
         """(3, points): the weights times 1, θ and θ²."""
         return self.weights * np.vander(self.points, 3, increasing=True).T
 
+    @cached_property
+    def ends(self) -> tuple[float, float]:
+        return float(self.points.min()), float(self.points.max())
+
     def moved(self, slope: float, intercept: float) -> Self:
         if (slope, intercept) == (1, 0):
             return self
@@ -38,11 +42,10 @@ class Grid:
 
     def reaches(self, mean: float, sd: float) -> bool:
         """Whether any of its range lies within 4 SDs of the mean."""
-        return bool(self.points.min() <= mean + 4 * sd and self.points.max() >= mean - 4 * sd)
+        return self.ends[0] - 4 * sd <= mean <= self.ends[1] + 4 * sd
 
     def __str__(self) -> str:
-        span = f"{self.points.min():g} to {self.points.max():g}"
-        return self.text or f"{len(self.points)} given points from {span}"
+        return self.text or "{} given points from {:g} to {:g}".format(len(self.points), *self.ends)
 
 
 def as_grid(grid: Any, mean: float = 0.0, sd: float = 1.0) -> Grid:

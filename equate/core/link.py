@@ -40,10 +40,9 @@ class Link(Transformation):
     @classmethod
     def estimate(cls, anchors: Anchors, method: Method) -> Self:
         slope, intercept, converged = method.estimate(anchors)
-        new, old = anchors.new, anchors.old
         if not converged:
-            raise EquateError(f"The link from {new.name} to {old.name} {method.failure}")
-        return cls((new, old), float(slope), float(intercept), anchors, method)
+            raise method.refusal(anchors)
+        return cls((anchors.new, anchors.old), float(slope), float(intercept), anchors, method)
 
     @property
     def method(self) -> str:
@@ -116,8 +115,7 @@ class Link(Transformation):
     @property
     def misfit(self) -> dict[str, float]:
         """Each anchor's root mean square difference in category probability over the grid."""
-        grid, _ = self.estimator.grids(self.matched)
-        each = self.matched.misfit(self.slope, self.intercept, grid)
+        each = self.matched.misfit(self.slope, self.intercept, self.estimator.grid_of(self.matched))
         return dict(zip(self.anchors, each.tolist(), strict=True))
 
     @property

@@ -46,7 +46,9 @@ def find_anchors(
         if needed and not pairs:
             raise EquateError(f"exclude leaves {new.name} and {old.name} no common items.")
     ours, theirs = (getattr(form, "extreme", ()) for form in (new, old))
-    if extreme := {id: old_id for id, old_id in pairs.items() if id in ours or old_id in theirs}:
+    if (ours or theirs) and (
+        extreme := {n: o for n, o in pairs.items() if n in ours or o in theirs}
+    ):
         excluded |= extreme
         pairs = {id: old_id for id, old_id in pairs.items() if id not in extreme}
         notes.append(f"Extreme items have no real estimate, so are no anchors: {listing(extreme)}.")
@@ -56,10 +58,14 @@ def find_anchors(
     return replace(matched, notes=tuple(notes)) if notes else matched
 
 
+def _bare(id: str) -> str:
+    return (id if id.isalnum() else id.strip(_MARKS)).casefold()
+
+
 def _near_misses(new: Form, old: Form) -> list[str]:
     """A note on ids that differ only in case or in the marks around them."""
-    theirs = {id.strip(_MARKS).casefold(): id for id in old.places.keys() - new.places}
-    ours = {id.strip(_MARKS).casefold(): id for id in new.places.keys() - old.places}
+    theirs = {_bare(id): id for id in old.items if id not in new.places}
+    ours = {_bare(id): id for id in new.items if id not in old.places}
     close = [f"{ours[bare]} and {theirs[bare]}" for bare in sorted(ours.keys() & theirs.keys())]
     if not close:
         return []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
@@ -12,7 +13,7 @@ from ..core import forms
 from ..core.arrays import Array, numbers
 from ..core.blocks import in_pieces
 from ..core.errors import MAX_ITEMS, EquateError, blaming, listing, number, one_of
-from ..core.results import Summary
+from ..core.results import Columns, Summary
 from .covariance_checks import checked_covariance
 from .options import OptionError
 from .origin import Origin, recorded
@@ -87,14 +88,31 @@ class Form(forms.Form):
             row | {"extreme": 1} if row["item"] in self.extreme else row for row in super().rows()
         ]
 
+    def columns(self) -> Columns:
+        rows = self.rows()
+        used = dict.fromkeys(name for row in rows for name in row)
+        leading = [name for name in ("item", "model", "scaling", "key", "weight") if name in used]
+        rest = sorted(set(used) - set(leading), key=lambda c: (c[-1].isdigit(), c[0], len(c), c))
+        usual = {"weight": 1}
+        return {name: [row.get(name, usual.get(name)) for row in rows] for name in leading + rest}
+
+    def to_frame(self) -> pd.DataFrame:
+        frame = super().to_frame()
+        return frame.astype({"key": "Int64"}) if "key" in frame else frame
+
     def summary(self) -> Summary:
-        summary = super().summary()
-        facts = dict(summary.facts)
+        models = Counter(self.item(id).layout.model.name for id in self.items)
+        facts = {
+            "items": ", ".join(f"{count} {model}" for model, count in models.items()),
+            "covariance": "known" if self.samples else "unknown",
+        }
+        if self.population:
+            facts["population"] = str(self.population)
         if extreme := [id for id in self.items if id in self.extreme]:
             facts["extreme, so never anchors"] = listing(extreme, 30)
         if self.left_out:
             facts["columns left out"] = listing(self.left_out, 30)
-        return replace(summary, facts=facts)
+        return Summary(f"Form {self.name}", facts, self.columns(), digits=3)
 
     def with_covariance(self, frame: pd.DataFrame) -> Self:
         """The form with this covariance: a square DataFrame labelled ``item:parameter``."""
@@ -128,8 +146,9 @@ class Form(forms.Form):
         self, ax: Axes | None = None, *, item: str | None = None, show: str = "curves"
     ) -> Axes:
         """Draw the ``"curves"`` or the ``"information"``, of one item or of the whole form."""
+        from ..plots.forms import plot_form
         from ..plots.scores import plot_information
 
         if one_of("show", show, ("curves", "information")) == "curves":
-            return super().plot(ax, item=item)
+            return plot_form(self, ax, item)
         return plot_information(self if item is None else self.select([item]), ax)

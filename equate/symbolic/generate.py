@@ -12,7 +12,7 @@ import sympy as sp
 from . import criterion, intercepts, links
 from .calculus import along, directions
 from .definitions import DEFINITIONS, Definition
-from .operators import D, I, Logistic, S, theta
+from .operators import D, I, Join, Logistic, S, theta
 from .printing import Kernel, KernelClass, compiled, source
 
 KERNELS_FILE = Path(__file__).parents[1] / "core" / "_kernels.py"
@@ -34,6 +34,13 @@ def _factored(expr: sp.Expr) -> sp.Expr:
     return factored.xreplace({name: call for call, name in names.items()})
 
 
+def _curvature(slope: sp.Expr) -> sp.Expr:
+    """Two opposite slopes change by the same factor, which is worked out once."""
+    if isinstance(slope, Join) and sum(slope.args) == 0:
+        return slope * _factored(slope.args[1].diff(theta) / slope.args[1])
+    return _factored(slope.diff(theta))
+
+
 def _curve_kernels(own: Sequence[sp.Symbol], P: sp.Expr) -> Iterator[Kernel]:
     """What every use of a model needs: P, and its derivatives in theta and in the parameters."""
     d, e = directions("d", own), directions("e", own)
@@ -52,13 +59,13 @@ def _linking_kernels(definition: Definition) -> Iterator[Kernel]:
         "second_derivatives",
         "P, dP/dtheta and d2P/dtheta2.",
         [theta, *item],
-        [P, slope, _factored(slope.diff(theta))],
+        [P, slope, _curvature(slope)],
     )
     yield Kernel(
         "slope_gradient",
         "The changes of P and of dP/dtheta along d.",
         [theta, *item, *d],
-        [along(P, own, d), along(slope, own, d)],
+        [along(P, own, d), _factored(along(slope, own, d))],
     )
     line = [definition.logit.diff(theta), definition.logit.subs(theta, 0)]
     yield Kernel("lines", "The slopes and intercepts of the logits.", item, line)

@@ -64,6 +64,11 @@ class _Printer(SciPyPrinter):
             return f"running_total({arguments}, m)"
         return f"{type(expr).__name__.lower()}({arguments})"
 
+    def _as_ordered_terms(self, expr: sp.Expr, order: Any = None) -> list[sp.Expr]:
+        """theta - b takes one array operation, and -b + theta two."""
+        terms = super()._as_ordered_terms(expr, order)
+        return sorted(terms, key=lambda term: term.could_extract_minus_sign())
+
     def _print_Pow(self, power: sp.Pow, rational: bool = False) -> str:
         if power.exp == -1:
             return f"1/{self.parenthesize(power.base, precedence(power))}"

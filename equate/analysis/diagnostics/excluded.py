@@ -19,7 +19,7 @@ def excluded_misfits(link: Link, ids: Sequence[str]) -> tuple[dict[str, float], 
             misfits[id] = np.nan
             notes.append(f"The excluded item {id} has no misfit. {error}")
         else:
-            grid = link.estimator.grids(link.matched)[0]
+            grid = link.estimator.grid_of(link.matched)
             misfits[id] = float(pair.misfit(link.slope, link.intercept, grid)[0])
     return misfits, notes
 

@@ -90,7 +90,8 @@ def grid_choices(anchors: Anchors) -> list[GridChoice]:
     choices = []
     for setting, is_usual in settings:
         try:
-            grids = replace(HAEBARA, grid=setting).grids(anchors)
+            method = replace(HAEBARA, grid=setting)
+            grids = [method.grid_of(anchors), method.grid_of(anchors, "new")]
         except EquateError:
             continue
         choices.append(GridChoice(setting, grids, is_usual))

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...core._kernels import Backward, Forward, LeastSquares, MeanShift, Terms
+from ...core._kernels import Backward, Forward, LeastSquares, MeanShift
 from ...core.arrays import Array
 from ...core.blocks import Block
 from ...core.grids import Grid
@@ -44,8 +44,7 @@ def predict_curves(
     )
     # The inverse of a one-way link of the old form to the new minimises the backward criterion.
     misfit = np.stack([forward + backward, forward, backward], axis=1)
-    terms = Terms(*map(np.array, LeastSquares.terms(*misfit)))
-    step, _ = newton_step(terms, anchors.fixes_slope, near=True)
+    step, _ = newton_step(LeastSquares.terms(*misfit), anchors.fixes_slope, near=True)
     return np.array([S + step[0], I + step[1]])
 
 

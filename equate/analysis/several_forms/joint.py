@@ -13,9 +13,9 @@ from ...core._kernels import Relative, composition, inverse, relative
 from ...core.arrays import Array
 from ...core.errors import EquateError, listing, one_of
 from ...core.forms import Form
-from ...core.link import Link
 from ...core.linking.criterion import Criterion, Haebara
 from ...core.linking.methods import METHODS, Method, choose_method
+from ...core.linking.solver import minimise
 from ..pairing import refuse_mispairing
 from ..two_forms import with_loss
 from .joint_errors import JointErrors
@@ -111,7 +111,7 @@ def link_forms(
 
 def _pairs(forms: list[Form], base: int, estimator: Method, exclude: list[str]) -> list[_Pair]:
     ids = [set(form.items).difference(exclude) for form in forms]
-    edges = [(a, b) for a, b in combinations(range(len(forms)), 2) if ids[a] & ids[b]]
+    edges = [(a, b) for a, b in combinations(range(len(ids)), 2) if not ids[a].isdisjoint(ids[b])]
     if len(edges) > MAX_PAIRS:
         raise EquateError(
             f"{len(edges):,} pairs of forms have common items, and the limit is {MAX_PAIRS:,}. "
@@ -155,12 +155,14 @@ def _start(pairs: list[_Pair], count: int, base: int, estimator: Method) -> tupl
     )
     found, slope_of = {base: (1.0, 0.0)}, np.arange(count)
     for edge, near, far, _ in walk([(pair.new, pair.old) for pair in ranked], base, in_order=True):
-        link = Link.estimate(ranked[edge].criterion.anchors, estimator)
-        S, I = link.slope, link.intercept
+        criterion = ranked[edge].criterion
+        S, I, converged = minimise(criterion)
+        if not converged:
+            raise estimator.refusal(criterion.anchors)
         if far != ranked[edge].new:
             S, I = inverse(S, I).constants
         found[far] = composition(S, I, *found[near]).constants
-        if link.matched.fixes_slope:
+        if criterion.anchors.fixes_slope:
             slope_of[far] = slope_of[near]
     unknowns = np.column_stack([slope_of, count + np.arange(count)]).ravel()
     free = unknowns[:, None] == np.setdiff1d(unknowns, [base, count + base])
@@ -179,11 +181,11 @@ def _sum(pairs: Sequence[_Pair], point: Array, free: Array) -> _Sum:
     loss, gradient, hessian = 0.0, np.zeros(len(point)), np.zeros((len(point), len(point)))
     for pair in pairs:
         constants, jacobian, hessians = pair.link_at(point)
-        terms, weight = pair.criterion.terms(*constants), pair.weight
+        terms, weight, slots = pair.criterion.terms(*constants), pair.weight, np.array(pair.slots)
         loss += weight * terms.loss
-        gradient[pair.slots] += weight * terms.gradient @ jacobian
+        gradient[slots] += weight * (terms.gradient @ jacobian)
         second = jacobian.T @ terms.hessian @ jacobian + hessians.T @ terms.gradient
-        hessian[np.ix_(pair.slots, pair.slots)] += weight * second
+        hessian[slots[:, None], slots] += weight * second
     return _Sum(loss, gradient @ free, free.T @ hessian @ free)
 
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..arrays import VALUES_AT_ONCE, Array
+from ..arrays import VALUES_AT_ONCE, Array, with_last_axis
 from ..blocks import Block
 from ..errors import EquateError, listing
 from ..forms import Form
@@ -29,7 +29,7 @@ class Anchors:
     """Common items that take no part in the estimate."""
     new_blocks: tuple[Block, ...]
     old_blocks: tuple[Block, ...]
-    order: tuple[list[int], ...]
+    order: tuple[Array, ...]
     """For each block, its items' places in ``pairs``."""
     notes: tuple[str, ...] = ()
 
@@ -73,7 +73,7 @@ class Anchors:
 
     def misfit(self, slope: Any, intercept: Any, grid: Grid) -> Array:
         """Each anchor's root mean square difference in category probability, on the old scale."""
-        theta = (grid.points - np.asarray(intercept)[..., None]) / np.asarray(slope)[..., None]
+        theta = (grid.points - with_last_axis(intercept)) / with_last_axis(slope)
         squares = []
         for new, old in zip(self.new_blocks, self.old_blocks, strict=True):
             r = new.curves(theta)[0] - old.curves(grid.points)[0]
@@ -96,10 +96,10 @@ def match(new: Form, old: Form, pairs: Mapping[str, str], excluded: Mapping[str,
         groups.setdefault((new_block, old_block), []).append((place, new_at, old_at))
     new_blocks, old_blocks, order = [], [], []
     for (new_block, old_block), members in groups.items():
-        places, new_ats, old_ats = np.array(members).T
+        places, new_ats, old_ats = map(np.array, zip(*members, strict=True))
         new_blocks.append(new.blocks[new_block].take(new_ats))
         old_blocks.append(old.blocks[old_block].take(old_ats))
-        order.append(places.tolist())
+        order.append(places)
         if new_blocks[-1].weight != old_blocks[-1].weight:  # the anchors' score must be one score
             new_blocks[-1] = replace(new_blocks[-1], weight=old_blocks[-1].weight)
         _require_alike(new, new_blocks[-1], old, old_blocks[-1])

@@ -9,12 +9,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import reduce
 from itertools import accumulate, pairwise
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._kernels import Backward, Forward, LeastSquares, Misfit, Terms
-from ..arrays import Array
+from ..arrays import Array, with_last_axis
 from ..blocks import Block, expected_score
 from ..errors import EquateError
 from ..grids import Grid
@@ -50,7 +51,7 @@ class Criterion(ABC):
             for kernels, grid, moving, fixed in ways
         ]
         targets = self.directions[0].targets
-        counts = [P.shape[-3] for (P,) in targets for _ in range(P.shape[-2])]
+        counts = [count for (P,) in targets for count in [P.shape[-3]] * P.shape[-2]]
         self.curve_count = sum(counts)  # M of Equation 11
         # Under a linear loss all the anchors are summed into one term, which is faster.
         self.by_anchor = not loss.is_linear and len(counts) > 1
@@ -67,46 +68,48 @@ class Criterion(ABC):
         """For each block, what a change in its category curves is multiplied by."""
 
     def _residuals(self, direction: Direction, S: Any, I: Any, order: int) -> list[Curves]:
-        x = direction.kernels.ability(direction.grid.points, _spread(S), _spread(I))
+        x = direction.kernels.ability(direction.grid.points, with_last_axis(S), with_last_axis(I))
         pairs = zip(self.compared(direction.moving, x, order), direction.targets, strict=True)
         return [[P - target, *derivatives] for (P, *derivatives), (target,) in pairs]
 
-    def _sum_of_products(self, pairs: Sequence[tuple[Array, Array]]) -> Array:
-        """Sum x y over the categories, and over the anchors unless they are kept apart."""
+    def _products(self, residuals: list[Curves], *orders: tuple[int, int]) -> Any:
+        """For each pair of derivatives, its product summed over all curves, or each anchor's."""
         if self.by_anchor:
-            return np.concatenate([(x * y).sum(axis=-3) for x, y in pairs], axis=-2)
-        return reduce(np.add, (np.einsum("...kjq,...kjq->...q", x, y) for x, y in pairs))
+            parts = [[(r[m] * r[n]).sum(axis=-3) for m, n in orders] for r in residuals]
+            return np.concatenate(parts, axis=-2)
+        rows = [[x.reshape(*x.shape[:-3], -1, x.shape[-1]).mT for x in r] for r in residuals]
+        products: Any = [[np.vecdot(r[m], r[n]) for m, n in orders] for r in rows]
+        return reduce(np.add, products)
 
-    def _sum_of_terms(self, terms: Any) -> Array:
+    def _sum_of_terms(self, terms: Any) -> Any:
         """Each anchor weighs as much as it has curves."""
-        return terms @ self.term_sizes / self.curve_count if self.by_anchor else np.array(terms)
+        return terms @ self.term_sizes / self.curve_count if self.by_anchor else terms
 
     def value(self, S: Any, I: Any) -> Array:
         squares: Any = 0
         for direction in self.directions:
-            pairs = [(r, r) for (r,) in self._residuals(direction, S, I, 0)]
-            squares += self._sum_of_products(pairs) @ direction.grid.weights
+            (r_r,) = self._products(self._residuals(direction, S, I, 0), (0, 0))
+            squares += r_r @ direction.grid.weights
         return self._sum_of_terms(self.loss.value(squares / self.term_sizes))
 
-    def _misfit(self, S: Any, I: Any) -> Array:
-        """The squared misfit and its derivatives, in the order of ``_kernels.Misfit``."""
-        sums: Any = 0
+    def _misfit(self, S: Any, I: Any) -> Misfit:
+        """The squared misfit and its derivatives."""
+        constants, parts = (with_last_axis(S), with_last_axis(I)) if self.by_anchor else (S, I), []
         for direction in self.directions:
             residuals = self._residuals(direction, S, I, 2)
-            pairs = [[(r, r), (r, r_x), (r_x, r_x), (r, r_xx)] for r, r_x, r_xx in residuals]
-            products = map(self._sum_of_products, zip(*pairs, strict=True))
-            summed = np.inner(direction.grid.powers, [*products]).swapaxes(0, 1)
-            constants = (_spread(S), _spread(I)) if self.by_anchor else (S, I)
-            sums += np.array(direction.kernels.misfit(*constants, *summed))
-        return sums / self.term_sizes
+            products = self._products(residuals, (0, 0), (0, 1), (1, 1), (0, 2))
+            summed = np.inner(direction.grid.powers, products).swapaxes(0, 1) / self.term_sizes
+            parts.append(direction.kernels.misfit(*constants, *summed))
+        return Misfit(*map(add, *parts)) if len(parts) == 2 else parts[0]
 
     def terms(self, S: Any, I: Any) -> Terms:
         """The criterion, its gradient, its Hessian and Gauss-Newton's approximation to that."""
-        return Terms(*map(self._sum_of_terms, self.loss.terms(*self._misfit(S, I))))
+        terms: Terms = self.loss.terms(*self._misfit(S, I))
+        return Terms(*map(self._sum_of_terms, terms)) if self.by_anchor else terms
 
     def weights(self, S: float, I: float) -> Array:
         """The loss's derivative at each anchor's misfit, as a share of the largest."""
-        each = np.atleast_1d(self.loss.weight(Misfit(*self._misfit(S, I)).u))
+        each = np.atleast_1d(self.loss.weight(self._misfit(S, I).u))
         return each[np.argsort(np.concatenate(self.anchors.order))] / each.max()
 
     def _misfit_changes(self, direction: Direction, S: float, I: float) -> Iterator[list[Array]]:
@@ -129,7 +132,7 @@ class Criterion(ABC):
         new, old = (np.zeros((2, len(f.parameters))) for f in (self.anchors.new, self.anchors.old))
         by_anchor = np.zeros((len(self.anchors), 3))
         if not self.loss.is_linear:  # a linear loss has the same derivative at every misfit
-            misfit = Misfit(*self._misfit(S, I))
+            misfit = self._misfit(S, I)
             by_anchor[:] = np.transpose([misfit.u, misfit.u_S, misfit.u_I])
         ends = pairwise(accumulate(map(len, self.anchors.new_blocks), initial=0))
         misfits = [by_anchor[start:stop].T for start, stop in ends]
@@ -142,7 +145,7 @@ class Criterion(ABC):
 
     def jacobians(self, S: float, I: float) -> list[Array]:
         """How the minimum moves with each form's parameters, by the implicit function theorem."""
-        hessian = self.terms(S, I).hessian
+        hessian = np.array(self.terms(S, I).hessian)
         if self.anchors.fixes_slope:
             inverse = np.diag([0, 1 / hessian[1, 1]])
         else:
@@ -173,8 +176,3 @@ class StockingLord(Criterion):
 def _dot(curves: Array, changes: Array) -> Array:
     """Sum over the categories, for each parameter, item and ability."""
     return np.einsum("kjq,pkjq->pjq", curves, changes)
-
-
-def _spread(constant: Any) -> Any:
-    """Give a batch of constants a trailing axis. A single number is faster without one."""
-    return constant if isinstance(constant, float) else constant[..., None]

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -40,27 +40,24 @@ class Method(ABC):
     def criterion(self, anchors: Anchors) -> Criterion:
         if self.require:
             self.require(anchors)
-        return self.criterion_class(anchors, self.grids(anchors)[: 1 + self.symmetric], self.loss)
+        grids = [self.grid_of(anchors), *([self.grid_of(anchors, "new")] if self.symmetric else [])]
+        return self.criterion_class(anchors, grids, self.loss)
 
-    def grids(self, anchors: Anchors) -> list[Grid]:
-        """The abilities on the old scale, and on the new one."""
+    def grid_of(self, anchors: Anchors, scale: Literal["new", "old"] = "old") -> Grid:
+        """The abilities on one form's scale."""
         new, old = anchors.populations
+        own, other = (old, new) if scale == "old" else (new, old)
         if self.grid is None:
-            return [old.grid(DEFAULT_GRID), new.grid(DEFAULT_GRID)]
-        grids = []
-        for own, other in ((old, new), (new, old)):
-            # A grid that is meant for one form's scale is carried over to the other's.
-            for group in (own, other):
-                if (grid := as_grid(self.grid, group.mean, group.sd)).reaches(group.mean, group.sd):
-                    break
-            else:
-                raise EquateError(
-                    f"The grid {grid} lies outside the abilities of {anchors.old.name} ({old}). "
-                    "Give a grid in the units of that scale, or none."
-                )
-            stretch = own.sd / group.sd
-            grids.append(grid.moved(stretch, own.mean - stretch * group.mean))
-        return grids
+            return own.grid(DEFAULT_GRID)
+        # A grid that is meant for one form's scale is carried over to the other's.
+        for group in (own, other):
+            if (grid := as_grid(self.grid, group.mean, group.sd)).reaches(group.mean, group.sd):
+                stretch = own.sd / group.sd
+                return grid.moved(stretch, own.mean - stretch * group.mean)
+        raise EquateError(
+            f"The grid {grid} lies outside the abilities of {anchors.old.name} ({old}). "
+            "Give a grid in the units of that scale, or none."
+        )
 
     @abstractmethod
     def estimate(self, anchors: Anchors, shape: tuple[int, ...] = ()) -> Estimate:
@@ -69,6 +66,9 @@ class Method(ABC):
     @abstractmethod
     def jacobians(self, anchors: Anchors, slope: float, intercept: float) -> list[Array]:
         """The constants' derivatives in the new and the old form: each (2, parameters)."""
+
+    def refusal(self, anchors: Anchors) -> EquateError:
+        return EquateError(f"The link from {anchors.new.name} to {anchors.old.name} {self.failure}")
 
     def keywords(self) -> dict[str, Any]:
         """What to pass to ``link`` to get this method again."""

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._kernels import Terms
-from ..arrays import Array
+from ..arrays import Array, with_last_axis
 from ..blocks import median, steepness_and_location
 from .anchors import Anchors
 from .criterion import Criterion
@@ -42,7 +42,7 @@ def starting_point(anchors: Anchors) -> Start:
     old_square, old_location = steepness_and_location(anchors.old_blocks)
     unit = median(old_square) ** -0.5
     slope = np.ones_like(unit) if anchors.fixes_slope else median(new_square / old_square) ** 0.5
-    intercept = median(old_location - slope[..., None] * new_location)
+    intercept = median(old_location - with_last_axis(slope) * new_location)
     return Start(slope, intercept, unit, new_location)
 
 
@@ -50,15 +50,14 @@ def starting_point(anchors: Anchors) -> Start:
 def minimise(criterion: Criterion, shape: tuple[int, ...] = ()) -> Estimate:
     """``shape`` is that of the batch."""
     start = starting_point(criterion.anchors)
-    point = np.empty((2, *shape))
-    point[0], point[1] = start.slope, start.intercept
-    point, loss = _descend(criterion, point, start)
-    if criterion.by_anchor or len(criterion.anchors) <= _FEW_ANCHORS or not np.isfinite(loss).all():
-        others, losses = _descend(criterion, _other_starts(criterion, start, shape), start)
-        best = np.take_along_axis(others, losses.argmin(axis=0)[None, None], axis=1)[:, 0]
-        point = np.where(losses.min(axis=0) < loss * (1 - 1e-6) - 1e-20, best, point)
-        loss = np.minimum(loss, losses.min(axis=0))
-    return Estimate(slope=point[0], intercept=point[1], converged=np.isfinite(loss))
+    zeros = np.zeros(shape)
+    S, I, loss = _descend(criterion, start.slope + zeros, start.intercept + zeros, start)
+    if criterion.by_anchor or len(criterion.anchors) <= _FEW_ANCHORS or _any(loss == np.inf):
+        slopes, intercepts = _other_starts(criterion, start, shape)
+        others = np.array(_descend(criterion, slopes, intercepts, start))
+        best = np.take_along_axis(others, others[2].argmin(axis=0)[None, None], axis=1)[:, 0]
+        S, I, loss = np.where(best[2] < loss * (1 - 1e-6) - 1e-20, best, (S, I, loss))
+    return Estimate(slope=S, intercept=I, converged=loss < np.inf)
 
 
 def _other_starts(criterion: Criterion, start: Start, shape: tuple[int, ...]) -> Array:
@@ -78,42 +77,43 @@ def _other_starts(criterion: Criterion, start: Start, shape: tuple[int, ...]) ->
     return np.array(points).swapaxes(0, 1)
 
 
-def _descend(criterion: Criterion, point: Array, start: Start) -> tuple[Array, Array]:
+def _descend(criterion: Criterion, S: Any, I: Any, start: Start) -> tuple[Any, Any, Any]:
     """Damped Newton steps. The loss that comes back is infinite where there was no minimum."""
     fixed_slope = criterion.anchors.fixes_slope
-    step, loss, size = np.zeros(point.shape), np.array(np.inf), np.inf
+    dS, dI, loss, size = 0.0, 0.0, np.inf, np.inf
     for _ in range(_MOST_STEPS):
-        trial = point + step
-        terms = criterion.terms(trial[0], trial[1])
-        proposal, is_minimum = newton_step(terms, fixed_slope, near=size < _SHORT_STEP)
+        terms = criterion.terms(S + dS, I + dI)
+        step, is_minimum = newton_step(terms, fixed_slope, near=size < _SHORT_STEP)
         better = terms.loss <= loss * (1 + 1e-12) + 1e-30
-        if _everywhere(better):
-            point, loss, step = trial, terms.loss, proposal
-        else:
-            point, loss = np.where(better, trial, point), np.where(better, terms.loss, loss)
-            step = np.where(better, proposal, step / 3)
-        size = np.hypot(step[0] / point[0], step[1] / (4 * start.unit))
-        step = step / np.maximum(1, 2 * size)
-        ratio = point[0] / start.slope
-        inside = (ratio < _WIDEST_SLOPE) & (ratio > 1 / _WIDEST_SLOPE)
-        if _everywhere(~((size > _TOLERANCE) & inside)):
+        onward, shorter = (S + dS, I + dI, terms.loss, *step), (S, I, loss, dS / 3, dI / 3)
+        S, I, loss, dS, dI = _where(better, onward, shorter)
+        size = ((dS / S) ** 2 + (dI / (4 * start.unit)) ** 2) ** 0.5
+        dS, dI = _where(size > 0.5, (dS / (2 * size), dI / (2 * size)), (dS, dI))
+        inside = (S / start.slope < _WIDEST_SLOPE) & (start.slope / S < _WIDEST_SLOPE)
+        if not _any((size > _TOLERANCE) & inside):
             break
-    return point + step, np.where((size <= _TOLERANCE) & inside & is_minimum, loss, np.inf)
+    found = (size <= _TOLERANCE) & inside & is_minimum
+    return S + dS, I + dI, *_where(found, (loss,), (np.inf,))
 
 
-def newton_step(terms: Terms, fixed_slope: bool, near: Any) -> tuple[Array, Array]:
+def newton_step(terms: Terms, fixed_slope: bool, near: Any) -> tuple[tuple[Any, Any], Any]:
     """Newton's step near a minimum, and Gauss-Newton's, which overshoots less, elsewhere."""
-    S, I = terms.gradient[0], terms.gradient[1]
-    SS, SI, II = terms.hessian[0, 0], terms.hessian[0, 1], terms.hessian[1, 1]
+    (S, I), ((SS, SI), (_, II)) = terms.gradient, terms.hessian
     convex = (II > 0) if fixed_slope else (II > 0) & (SS * II > SI * SI)
-    matrix = np.where(convex & near, terms.hessian, terms.gauss_newton)
-    SS, SI, II = matrix[0, 0], matrix[0, 1], matrix[1, 1]
+    (SS, SI), (_, II) = _where(convex & near, terms.hessian, terms.gauss_newton)
     if fixed_slope:
-        return np.array([0 * I, -I / II]), convex & (II > 2e-25)
+        return (0 * I, -I / II), convex & (II > 2e-25)
     determinant = SS * II - SI * SI
-    step = np.array([SI * I - II * S, SI * S - SS * I]) / determinant
+    step = (SI * I - II * S) / determinant, (SI * S - SS * I) / determinant
     return step, convex & (determinant > 1e-12 * SS * II) & (II > 2e-25)
 
 
-def _everywhere(condition: Array) -> bool:
-    return bool(condition.all() if condition.ndim else condition)
+# For one link, numpy's own functions would take longer than the arithmetic between them.
+def _where(condition: Any, these: Any, those: Any) -> Any:
+    if isinstance(condition, np.ndarray):
+        return [np.where(condition, x, y) for x, y in zip(these, those, strict=True)]
+    return these if condition else those
+
+
+def _any(condition: Any) -> bool:
+    return bool(condition.any() if isinstance(condition, np.ndarray) else condition)
