@@ -11,6 +11,8 @@ _OPTIONS = {
     "with model='rasch'.": "with --model rasch.",
     "treat them with groups=:": "treat them with --groups:",
     'with groups="one".': "with --groups one.",
+    'shape="normal" gives': "--shape normal gives",
+    'shape="free" gives': "--shape free gives",
     "with anchor_top=.": "with --anchor-top.",
 }
 

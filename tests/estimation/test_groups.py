@@ -196,13 +196,37 @@ def test_a_long_tail_counts_in_the_unit_of_the_scale(side):
     assert link.se_slope < 0.02
 
 
-def test_skew_that_guessing_hides_from_the_score_test_is_found(monkeypatch):
-    new, _ = simulated_pair("3pl", 24)
+def test_errors_allow_for_skew_that_guessing_hides_from_the_score_test(monkeypatch):
+    new, old = simulated_pair("3pl", 24)
     rng = np.random.default_rng(4)
     responses = eq.simulate(new, abilities=skewed(rng, 700), rng=rng)
-    assert eq.calibrate(responses, "3pl").form.population.shape is not None
+
+    def miss(fit):
+        table = eq.link(fit.form, to=old.with_sample(10**9)).true_score([13])
+        return abs(table.equated - eq.link(new, to=old).true_score([13]).equated) / table.se
+
+    fit = eq.calibrate(responses, "3pl")
+    assert fit.normality["responses"] < 0.001
+    assert "cannot tell a skewed population from lucky guessing" in str(fit)
+    assert miss(fit) < 2
     monkeypatch.setattr(normality, "_SUSPECT_SKEW", np.inf)
-    assert eq.calibrate(responses, "3pl").form.population.shape is None
+    assert miss(eq.calibrate(responses, "3pl")) > 3
+
+
+def test_lucky_guessing_on_a_long_test_gets_no_free_shape_however_large_the_group():
+    rows = simulated_form("3pl", 60).rows()
+    truth = eq.Form.from_rows([row | {"c": row["c"] + 0.15} for row in rows])
+    fit = eq.calibrate(eq.simulate(truth, 10_000, rng=3), "3pl")
+    assert fit.normality["responses"] < 0.001
+    assert fit.form.population.shape is None
+
+
+def test_the_command_names_its_own_option_for_the_shape(tmp_path, capsys):
+    rng = np.random.default_rng(1)
+    responses = eq.simulate(simulated_form("2pl", 20), abilities=skewed(rng, 3000), rng=rng)
+    responses.to_csv(tmp_path / "skewed.csv", index=False)
+    assert main(["calibrate", str(tmp_path / "skewed.csv"), "--model", "2pl"]) == 0
+    assert "--shape normal gives" in "".join(capsys.readouterr())
 
 
 def test_guesses_that_favour_the_key_are_not_taken_for_skew():
@@ -243,7 +267,7 @@ def test_a_misfitting_model_does_not_grow_a_tail_of_guessers():
 
 def test_resampling_keeps_each_kind_of_shape(monkeypatch):
     fit = eq.calibrate(eq.simulate(simulated_form("2pl", 10), 500, rng=1), "2pl")
-    monkeypatch.setattr(normality, "NOT_NORMAL", 1.0)
+    monkeypatch.setattr(normality, "SIGNIFICANT_GAIN", 0.0)
     assert fit.resampled(1).population.shape is None
     free = eq.calibrate(eq.simulate(fit.form, 500, rng=1), "2pl", shape="free")
     assert free.resampled(1).population.shape is not None

@@ -11,7 +11,7 @@ from ...core.forms import Form
 from ...core.grids import as_grid
 from ...core.population import Population
 from .design import Design
-from .objective import Point, Problem
+from .objective import Objective, Point, Problem
 from .populations import NORMAL_TERMS, Density, WorkingPopulation
 
 
@@ -96,17 +96,36 @@ def _population(
     return Population(S * mean + I, round(S * sd, 14), shape), np.array(rows)
 
 
+class Rival(NamedTuple):
+    """A fit with another shape that the responses do not rule out, and how likely it is."""
+
+    weight: float
+    objective: Objective
+    point: Point
+
+    def gap(self, design: Design, values: Array, populations: list[Population]) -> Array:
+        """From these estimates to its own: the items', then each population's inputs."""
+        problem, points = self.objective.problem, self.objective.grid.points
+        scale = scale_of(design, problem, self.point, points)
+        gaps = [item_values(design.outline, problem, self.point.vector, scale)[0] - values]
+        for g, ours in enumerate(populations):
+            its, _ = _population(problem, g, self.point, points, scale)
+            gaps.append(np.pad([its.mean - ours.mean, its.sd - ours.sd], (0, ours.inputs - 2)))
+        return np.concatenate(gaps)
+
+
 class Errors(NamedTuple):
     """What the estimates' covariance is made of, in the free entries of the vector."""
 
     inverse: Array
     """Of the negative Hessian."""
-    spread: Array | None
-    """The covariance of the gradient, or None to take the negative Hessian for it."""
+    gradient_covariance: Array | None
+    """None takes the negative Hessian for it."""
     cross: Array
     """The negative Hessian between the free entries and the held ones."""
     held_in_bank: Array
     """The derivatives of the held entries in the bank's parameters."""
+    rivals: list[Rival]
 
 
 class Estimates(NamedTuple):
@@ -124,10 +143,13 @@ def estimates(
     jacobian = np.vstack([in_items, *(rows for _, rows in found)])
     influence = jacobian[:, problem.free] @ errors.inverse
     # The estimate solves gradient = 0. Under priors only the data's share of that is random.
-    if errors.spread is None:
+    if errors.gradient_covariance is None:
         covariance = influence @ jacobian[:, problem.free].T
     else:
-        covariance = influence @ errors.spread @ influence.T
+        covariance = influence @ errors.gradient_covariance @ influence.T
+    for rival in errors.rivals:  # the mean squared error of choosing the wrong shape
+        gap = rival.gap(design, values, [population for population, _ in found])
+        covariance += rival.weight * np.outer(gap, gap)
     whole = design.outline.with_parameters(values).with_errors(
         Covariance.full(covariance), "calibration", float(design.codes.shape[1])
     )

@@ -9,11 +9,11 @@ from ...core.arrays import Array
 from ...core.errors import EquateError
 from ...core.grids import Grid
 from .design import Design
-from .estimates import Errors, Estimates, estimates
+from .estimates import Errors, Estimates, Rival, estimates
 from .likelihood import Report
-from .normality import not_normal
+from .normality import Evidence, rejected, weigh_shapes
 from .parameters import WorkingBlock
-from .search import FINE, ROUGH, Search
+from .search import FINE, ROUGH, Search, Settled
 
 # Rough and fine for a model without its priors, whose guessing may creep to 0 for no real gain.
 _UNAIDED = 10.0, 1e-3
@@ -30,6 +30,8 @@ class Fit(NamedTuple):
     """What the priors were on."""
     normality: dict[str, float]
     """The p-value of each group whose shape was tested."""
+    undecided: tuple[str, ...]
+    """The groups that stay normal although a free shape fits better."""
 
 
 def estimate(
@@ -51,28 +53,45 @@ def estimate(
         point = search.climb(search.mirrored(point.vector), grid, True, rough)
     if unaided:
         point = search.climb(point.vector, grid, False, ROUGH)
-    point, hessian, spread = search.settle(search.refine(point, prior, fine))
+    fit = search.settle(search.refine(point, prior, fine))
 
-    normality: dict[str, float] = {}
-    while search.free_shapes(
-        not_normal(search, point, hessian, spread, normality) if shaped is None else shaped
-    ):
-        point, hessian, spread = search.settle(search.refine(point, prior, fine))
+    tests: dict[str, Evidence] = {}
+    while True:
+        latest = weigh_shapes(search, fit) if shaped is None else {}
+        tests |= latest
+        wanted = rejected(latest) if shaped is None else search.normal_splines().keys() & shaped
+        if not wanted:
+            return _finished(search, fit, tests)
+        if len(wanted) == 1 and latest and (trial := latest[min(wanted)].trial):
+            search, point = trial
+        else:
+            point = search.free_shapes(wanted, fit.point)
+        fit = search.settle(search.refine(point, prior, fine))
 
-    problem, free = search.problem, search.problem.free
+
+def _finished(search: Search, fit: Settled, tests: dict[str, Evidence]) -> Fit:
+    design, problem, point, free = search.design, search.problem, fit.point, search.problem.free
+    blocks, grid, normal = problem.blocks, search.objective.grid, search.normal_splines()
     if any(point.vector[b.index[0, 0]] < 0.01 for b in blocks if b.table.model.fixes_unit):
         raise EquateError("the Rasch items do not rise together, so they set no unit for a scale.")
-    with_priors = _with_priors(blocks) if prior else ()
-    with_free_shape = design.groups.keys() - search.normal_splines().keys()
+    with_priors = _with_priors(blocks) if search.objective.prior else ()
+    with_free_shape = design.groups.keys() - normal.keys()
     # Where the group that sets the scale has a free shape, the priors help to decide the spacing of
     # that scale. So their uncertainty counts as error too.
     shape_sets_scale = isinstance(design.to, str) and design.to in with_free_shape
-    is_penalised = with_priors or with_free_shape
-    random_part = spread[np.ix_(free, free)] if is_penalised and not shape_sets_scale else None
+    is_sandwich = (with_priors or with_free_shape) and not shape_sets_scale
+    undecided = {
+        name: Rival(test.weight, test.trial.search.objective, test.trial.point)
+        for name, test in tests.items()
+        if name in normal and test.trial and test.weight
+    }
     errors = Errors(
-        search.inverse, random_part, hessian[np.ix_(free, ~free)], search.in_bank[~free]
+        fit.inverse,
+        fit.gradient_covariance[np.ix_(free, free)] if is_sandwich else None,
+        fit.hessian[np.ix_(free, ~free)],
+        search.in_bank[~free],
+        list(undecided.values()),
     )
-    grid = search.objective.grid
     places = [b.table.positions for b in blocks] + [b.table.positions for b in problem.anchors]
     return Fit(
         estimates(design, problem, point, grid.points, errors),
@@ -81,7 +100,8 @@ def estimate(
         search.iterations,
         list(zip(places, point.counts, strict=True)),
         with_priors,
-        normality,
+        {name: test.p for name, test in tests.items()},
+        tuple(undecided),
     )
 
 

@@ -1,6 +1,11 @@
-"""Test whether each group's abilities are normal."""
+"""Test whether each group's abilities are normal.
+
+The evidence is what a free shape gains in penalised log-likelihood. A score test predicts that
+from the normal fit. Where guessing may hide it from that test, the free shape is fitted on trial.
+"""
 
 import math
+from collections.abc import Mapping
 from copy import copy
 from typing import NamedTuple
 
@@ -10,68 +15,98 @@ from ...core.arrays import Array
 from ...core.errors import EquateError
 from .objective import Point
 from .populations import SPLINE_TERMS, skewness
-from .search import ROUGH, Search
+from .search import ROUGH, Search, Settled
 
-NOT_NORMAL = 0.001
-# Guessing absorbs most of a right skew, which weakens the score test. So above this many standard
-# errors of skew, the free shape is fitted and compared.
-_SUSPECT_SKEW = 2.5
-# In log-likelihood. A shape that gains less than this only relieves the items' priors.
-_LEAST_GAIN = 2.0
-
-
-def not_normal(
-    search: Search, point: Point, hessian: Array, spread: Array, p_values: dict[str, float]
-) -> list[str]:
-    """Test the groups that are still normal, and note their ``p_values``."""
-    free, normal = search.problem.free, search.normal_splines()
-    # A prior that pulls the items looks like a shape, so the test allows for its own error.
-    doubt = spread + search.objective.prior_curvature(point.vector)
-    tests = {}
-    for name, spline in normal.items():
-        efficient = np.zeros((len(spline), len(free)))
-        efficient[:, spline] = np.eye(len(spline))
-        efficient[:, free] = -hessian[np.ix_(spline, free)] @ search.inverse
-        tests[name] = _score_test(efficient @ point.gradient, efficient @ doubt @ efficient.T)
-        p_values[name] = tests[name].p
-    # Under the multiple-choice model a comparison would often take lucky guessing for skew.
-    has_latent_category = any(len(block.gaps) for block in search.problem.blocks)
-    if not has_latent_category and all(test.p > NOT_NORMAL for test in tests.values()):
-        for name in (name for name in tests if tests[name].skew > _SUSPECT_SKEW):
-            p_values[name] = min(p_values[name], _ratio_test(search, point, name))
-    # One group's skew bends the common items, and so makes the others look skewed too.
-    # Those whose evidence is much weaker are therefore tested again afterwards.
-    clearest = min((p_values[name] for name in normal), default=1)
-    return [name for name in normal if p_values[name] <= min(NOT_NORMAL, clearest**0.75)]
+# Twice this is the chi-squared of p = 0.001, on the spline's four degrees of freedom.
+SIGNIFICANT_GAIN = 9.23
+# In standard errors. Guessing absorbs most of a right skew, so this much of it earns a trial.
+_SUSPECT_SKEW = 2.0
+# Guessing that is luckier than the priors expect looks like right skew, however large the sample.
+# So a free shape can gain this much an item in a normal group: for a c, or a latent category.
+_ASYMPTOTE_ALLOWANCE, _LATENT_ALLOWANCE = 0.2, 0.4
 
 
-def _ratio_test(search: Search, point: Point, group: str) -> float:
-    """The p-value of what the penalised likelihood gains from a free shape for this group."""
-    trial = copy(search)
-    trial.free_shapes([group])
-    try:
-        freed = trial.refine(point, search.objective.prior, ROUGH)
-    except EquateError:  # responses that cannot determine a shape do not reject the normal
-        return 1.0
-    if freed.log_likelihood - point.log_likelihood < _LEAST_GAIN:
-        return 1.0
-    return _p_value(2 * max(freed.value - point.value, 0))
+class Trial(NamedTuple):
+    search: Search
+    point: Point
 
 
-class _ScoreTest(NamedTuple):
-    p: float
+class Evidence(NamedTuple):
+    """Against one group's being normal."""
+
+    gain: float
+    allowance: float
+    """The part of a gain that could be due to the items' priors."""
     skew: float
-    """The part of the statistic that is due to right skew, in standard errors."""
+    """The part of the score test that is due to right skew, in standard errors."""
+    trial: Trial | None = None
+
+    @property
+    def p(self) -> float:
+        return math.exp(-self.gain) * (1 + self.gain)
+
+    @property
+    def is_clear(self) -> bool:
+        return self.gain >= SIGNIFICANT_GAIN + self.allowance
+
+    @property
+    def weight(self) -> float:
+        """Of the free shape: from 0 where the gain is just significant, to 1 where it is clear."""
+        if self.is_clear or self.gain <= SIGNIFICANT_GAIN:
+            return float(self.is_clear)
+        return (self.gain - SIGNIFICANT_GAIN) / self.allowance
 
 
-def _score_test(gradient: Array, variance: Array) -> _ScoreTest:
-    """From the spline terms' gradient at the normal fit."""
-    # So a term that a short test cannot see adds nothing.
-    variance = variance + np.eye(SPLINE_TERMS) / 100
+def weigh_shapes(search: Search, fit: Settled) -> dict[str, Evidence]:
+    """For each group that is still normal."""
+    # A prior that pulls the items looks like a shape, so the test allows for its own error.
+    covariance = fit.gradient_covariance + search.objective.prior_curvature(fit.point.vector)
+    tests = {name: _score_test(search, fit, covariance, name) for name in search.normal_splines()}
+    if any(test.is_clear for test in tests.values()):
+        return tests
+    return {
+        name: _tried(search, fit, name, test) if test.weight or test.skew > _SUSPECT_SKEW else test
+        for name, test in tests.items()
+    }
+
+
+def rejected(tests: Mapping[str, Evidence]) -> list[str]:
+    """One group's skew bends the common items, and so makes the others look skewed too.
+
+    Those whose evidence is much weaker are therefore left, to be tested again.
+    """
+    clear = {name: test.gain for name, test in tests.items() if test.is_clear}
+    return [name for name, gain in clear.items() if gain >= 0.75 * max(clear.values())]
+
+
+def _score_test(search: Search, fit: Settled, covariance: Array, group: str) -> Evidence:
+    """From the gradient in the spline's terms, less what the free parameters could make up."""
+    free, spline = search.problem.free, search.normal_splines()[group]
+    efficient = np.zeros((SPLINE_TERMS, len(free)))
+    efficient[:, spline] = np.eye(SPLINE_TERMS)
+    efficient[:, free] = -fit.hessian[np.ix_(spline, free)] @ fit.inverse
+    gradient = efficient @ fit.point.gradient
+    # The small addition keeps a term that a short test cannot see from adding anything.
+    variance = efficient @ covariance @ efficient.T + np.eye(SPLINE_TERMS) / 100
     skew = skewness() @ gradient / np.sqrt(skewness() @ variance @ skewness())
-    return _ScoreTest(_p_value(float(gradient @ np.linalg.solve(variance, gradient))), float(skew))
+    gain = gradient @ np.linalg.solve(variance, gradient) / 2
+    return Evidence(float(gain), _allowance(search, group), float(skew))
 
 
-def _p_value(chi_squared: float) -> float:
-    """On the spline's four degrees of freedom."""
-    return math.exp(-chi_squared / 2) * float(1 + chi_squared / 2)
+def _allowance(search: Search, group: str) -> float:
+    taken = search.problem.groups[list(search.design.groups).index(group)].taken
+    return sum(
+        len(items) * (_LATENT_ALLOWANCE if len(block.gaps) else _ASYMPTOTE_ALLOWANCE)
+        for block, items in zip(search.problem.blocks, taken, strict=False)
+        if search.objective.prior and block.layout.model.priors
+    )
+
+
+def _tried(search: Search, fit: Settled, group: str, test: Evidence) -> Evidence:
+    trial = copy(search)
+    try:
+        point = trial.refine(trial.free_shapes([group], fit.point), search.objective.prior, ROUGH)
+    except EquateError:  # responses that cannot determine a shape do not reject the normal
+        return test
+    gain = max(float(point.value - fit.point.value), 0)
+    return test._replace(gain=gain, trial=Trial(trial, point))

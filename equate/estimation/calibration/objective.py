@@ -104,7 +104,7 @@ class Objective:
         assert curves is not None
         logs, scores = (list(part) for part in zip(*curves, strict=True))
         indices = [block.index for block in problem.blocks] + [b.index for b in problem.anchors]
-        hessian, spread = np.zeros((2, size, size))
+        hessian, covariance = np.zeros((2, size, size))
         groups = zip(problem.groups, problem.populations, point.densities, strict=True)
         for g, (group, population, density) in enumerate(groups):
             moments = group.score_moments(
@@ -119,14 +119,14 @@ class Objective:
             at = np.concatenate([*places, population.index])
             about_mean = moments.products - np.outer(moments.total, moments.total) / group.examinees
             np.add.at(hessian, (at[:, None], at), moments.products - moments.second_moments)
-            np.add.at(spread, (at[:, None], at), about_mean)
+            np.add.at(covariance, (at[:, None], at), about_mean)
             known = group.examinees * density.information + population.log_prior(point.vector)[2]
             hessian[np.ix_(population.index, population.index)] += known
         for b, block in enumerate(problem.blocks):
             weights = (point.counts[b] + self.pseudo_counts[b]) * np.exp(-logs[b])
             known = point.curvatures[b] - self._second_derivatives(block, point.vector, weights)
             np.add.at(hessian, (block.index[:, :, None], block.index[:, None, :]), known)
-        return hessian, spread
+        return hessian, covariance
 
     def prior_curvature(self, vector: Array) -> Array:
         """The negative Hessian of the items' log priors."""

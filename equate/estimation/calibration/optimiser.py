@@ -13,7 +13,7 @@ from .populations import NORMAL_TERMS
 
 # The EM step follows the changing curvature, and a long memory would only hold it back.
 _MEMORY = 2
-# Several groups add slow directions between them, which do need remembering.
+# Several groups add slow directions, as each spline term does, and those do need remembering.
 _MEMORY_A_GROUP = 3
 _LONGEST_STEP = 2.0
 _HALVINGS = 30
@@ -100,7 +100,8 @@ def climb(objective: Objective, point: Point, tolerance: float) -> Iterator[Poin
     While the predicted gain falls by two thirds a step, two more digits are cheap, so it goes on.
     """
     free, groups = objective.problem.free, len(objective.problem.groups)
-    memory = _MEMORY + _MEMORY_A_GROUP * (groups - 1)
+    splines = sum(int(free[p.index[NORMAL_TERMS:]].sum()) for p in objective.problem.populations)
+    memory = _MEMORY + _MEMORY_A_GROUP * (groups - 1) + splines
     history: deque[tuple[Array, Array]] = deque(maxlen=memory)  # moves, and gradient changes
     predicted_gain = np.inf
     while True:

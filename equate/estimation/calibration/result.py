@@ -112,6 +112,12 @@ class Calibration(Result):
             for name, p in self.normality.items()
             if self.forms[name].population.shape is not None
         ]
+        notes += [
+            f"The responses{f' of {name}' * (len(self.forms) > 1)} cannot tell a skewed population "
+            "from lucky guessing. It is taken as normal, and the errors allow for the other case. "
+            'shape="free" gives that fit.'
+            for name in self.fit.undecided
+        ]
         if (bank := self.design.bank) and not bank.samples:
             notes.append(f"{bank.name} has no covariance, so the errors treat its items as exact.")
         return (*self.coding_notes, *notes)

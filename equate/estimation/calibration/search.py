@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection
 from dataclasses import replace
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
@@ -37,11 +37,19 @@ _LONG_TAIL, _LONG_REACH = 0.001, 9
 _CLIMBING = 0.6
 
 
+class Settled(NamedTuple):
+    """A maximum, with the objective's negative Hessian there."""
+
+    point: Point
+    hessian: Array
+    inverse: Array
+    """Of the Hessian in the free entries."""
+    gradient_covariance: Array
+
+
 class Search:
     objective: Objective
     tolerance: float
-    inverse: Array
-    """Of the negative Hessian in the free entries, once the search has settled."""
 
     def __init__(self, design: Design, report: Report) -> None:
         self.design, self.report, self.iterations = design, report, 0
@@ -168,33 +176,27 @@ class Search:
             point = self.climb(vector, grid, prior, tolerance)
         return point
 
-    def settle(self, point: Point) -> tuple[Point, Array, Array]:
-        """Finish by Newton's method, whose Hessian also tells a maximum from a saddle.
-
-        Returns the maximum, the negative Hessian and the covariance of the gradient.
-        """
+    def settle(self, point: Point) -> Settled:
+        """Finish by Newton's method, whose Hessian also tells a maximum from a saddle."""
         free = self.problem.free
         for _ in range(_ATTEMPTS):
-            hessian, spread = self.objective.information(
+            hessian, gradient_covariance = self.objective.information(
                 point, lambda share: self.report(_CLIMBING + (1 - _CLIMBING) * share)
             )
             curvature, gradient = hessian[np.ix_(free, free)], point.gradient[free]
             step, variances = np.zeros((2, len(free)))
-            try:
-                np.linalg.cholesky(curvature)
-            except np.linalg.LinAlgError:
+            if (inverse := _inverse(curvature)) is None:
                 downhill = np.linalg.eigh(curvature)[1][:, 0]
                 step[free], gain = downhill * np.copysign(1, downhill @ gradient), np.inf
             else:
-                self.inverse = np.linalg.inv(curvature)
-                variances[free], step[free] = np.diag(self.inverse), self.inverse @ gradient
+                variances[free], step[free] = np.diag(inverse), inverse @ gradient
                 variances *= self._slopes(of_empty_categories=False)
                 if variances.max() > _STEEPEST**2:
                     self._fail(variances, "the responses do not determine its slope")
                 gain = float(step @ point.gradient)
             point = advance(self.objective, point, step) or point
-            if gain < _SETTLED:
-                return point, hessian, spread
+            if inverse is not None and gain < _SETTLED:
+                return Settled(point, hessian, inverse, gradient_covariance)
             objective = self.objective
             point = self.climb(point.vector, objective.grid, objective.prior, self.tolerance / 10)
         self._fail(step, "the responses do not determine its parameters")
@@ -205,10 +207,20 @@ class Search:
         splines = {name: population.index[NORMAL_TERMS:] for name, population in groups}
         return {name: at for name, at in splines.items() if not self.problem.free[at].any()}
 
-    def free_shapes(self, groups: Collection[str]) -> bool:
-        """Free the splines of these groups, and say whether any was held so far."""
-        held = [at for name, at in self.normal_splines().items() if name in groups]
-        free = self.problem.free.copy()
-        free[np.array(held, dtype=int)] = True
+    def free_shapes(self, groups: Collection[str], point: Point) -> Point:
+        """Free the splines of these groups, and fit them roughly, on half the points."""
+        free, splines = self.problem.free.copy(), self.normal_splines()
+        for name in groups:
+            free[splines[name]] = True
+        grid, prior = self.grid(point.vector, point, coarse=True), self.objective.prior
         self.problem = replace(self.problem, free=free)
-        return bool(held)
+        return self.climb(point.vector, grid, prior, ROUGH)
+
+
+def _inverse(hessian: Array) -> Array | None:
+    """None unless it is positive definite."""
+    try:
+        np.linalg.cholesky(hessian)
+    except np.linalg.LinAlgError:
+        return None
+    return np.linalg.inv(hessian)
