@@ -17,7 +17,7 @@ from ..forms import Form
 
 # An ability that gives a smaller share of a score's examinees is left out of its derivatives.
 _NEGLIGIBLE = 1e-8
-_ITEMS_AT_ONCE, _SCORES_AT_ONCE = 128, 80
+_ITEMS_AT_ONCE, _SCORES_AT_ONCE = 128, 60
 
 
 def _add(first: Array, second: Array) -> Array:
@@ -70,14 +70,16 @@ class _Pairs:
         self.total = parts[:, 0]
 
     def without_each(self, rest: Array, at: Array) -> Array:
-        """From the distribution without the block, to that without each: (scores, items, at)."""
-        rest = rest[:, None]
+        """From the distribution without the block, to that without each: (items, at, scores)."""
+        rest = rest.T[None].copy()
         for parts in self.levels:
-            halves = parts.take(at, -1).reshape(len(parts), 2, *rest.shape[1:])
-            runs = sliding_window_view(rest, len(parts), axis=0)
-            rest = np.einsum("sjqk,khjq->shjq", runs, halves[::-1, ::-1])  # as _add, but cut
-            rest = rest.reshape(len(runs), -1, len(at))
-        return rest[:, : len(self.block)]
+            others = parts[::-1, :, at].reshape(len(parts), 2, *rest.shape[:2])[:, ::-1]
+            shifted = sliding_window_view(rest, rest.shape[-1] - len(parts) + 1, axis=-1)
+            rest = np.empty((2, *rest.shape[:2], shifted.shape[-1]))
+            # As _add, but cut, for both halves of every part.
+            np.matmul(others.transpose(2, 3, 1, 0), shifted, out=rest.transpose(1, 2, 0, 3))
+            rest = rest.reshape(-1, *rest.shape[2:])
+        return rest[: len(self.block)]
 
 
 def _by_score(block: Block, curves: Array) -> Array:
@@ -125,7 +127,7 @@ class ScoreDistribution:
             theta = self.theta[at]
             rests = self.whole.without_each(np.ones((1, len(at))), 0, at, scores)
             for piece, others in zip(self.pieces, rests, strict=True):
-                block, rest = piece.block, piece.without_each(others, at).transpose(1, 2, 0)
+                block, rest = piece.block, piece.without_each(others, at)
                 along_theta = moves[:, None, None, at] * block.curves(theta, 1)[1]
                 changes = np.vstack([along_theta, weights[at] * block.gradient(theta)[1]])
                 changes = _by_score(block, changes).transpose(1, 2, 0, 3)
