@@ -26,6 +26,14 @@ def fitted(responses, *forms, **options):
     )
 
 
+def default_and_normal(responses, form):
+    """The form under the default, and under shape="normal", which seldom needs another fit."""
+    fit = fitted(responses, form)
+    if min(fit.normality.values()) > 0.01:
+        return fit.form, fit.form
+    return fit.form, fitted(responses, form, shape="normal").form
+
+
 def calibrated_pair(rng, new, old, n=EXAMINEES, **options):
     """Calibrate a standard normal group on each form. Also return the groups' abilities."""
     abilities = rng.standard_normal((2, n))

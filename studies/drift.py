@@ -61,4 +61,4 @@ def replicate(rng, model):
 
 if __name__ == "__main__":
     conditions = {"model": ["rasch", "2pl", "3pl", "mixed", "nrm", "mcm"]}
-    main(__file__, replicate, conditions, seed=7, replications=200, design=__doc__)
+    main(__file__, replicate, conditions, seed=7, replications=1000, design=__doc__)

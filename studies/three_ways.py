@@ -7,7 +7,7 @@ The bank for the fixed anchors is the old group's own calibration. "sample size"
 link with the errors of with_sample, and "assumed normal" is that link under shape="normal"."""
 
 import numpy as np
-from common import INTERCEPT, SLOPE, fitted, main
+from common import INTERCEPT, SLOPE, default_and_normal, fitted, main
 
 import equate as eq
 
@@ -32,7 +32,8 @@ def replicate(rng, model, group):
         "old": eq.simulate(true_old, EXAMINEES, rng=rng),
         "new": eq.simulate(true_new, abilities=SLOPE * z + INTERCEPT, rng=rng),
     }
-    old, new = fitted(responses["old"], true_old).form, fitted(responses["new"], true_new).form
+    old, normal_old = default_and_normal(responses["old"], true_old)
+    new, normal_new = default_and_normal(responses["new"], true_new)
     both = fitted(responses, true_new, true_old).forms
     fixed = fitted(responses["new"], true_new, to=old).form
     links = {
@@ -42,13 +43,7 @@ def replicate(rng, model, group):
     }
     if group == "normal":
         links["sample size"] = eq.link(new.with_sample(EXAMINEES), to=old.with_sample(EXAMINEES))
-    normal = [
-        form
-        if form.population.shape is None
-        else fitted(responses[side], true, shape="normal").form
-        for side, form, true in (("new", new, true_new), ("old", old, true_old))
-    ]
-    links["assumed normal"] = eq.link(normal[0], to=normal[1])
+    links["assumed normal"] = eq.link(normal_new, to=normal_old)
 
     top = sum(block.top_score * len(block) for block in new.blocks)
     shares = {"low score": 0.4, "middle score": 0.55, "high score": 0.7}

@@ -11,7 +11,8 @@ from support import ROOT
 import equate as eq
 
 RESULTS = ROOT / "notebooks" / "results"
-NEEDS_DATA = {"criteria": "act", "wide_priors": "act", "reading_forms": "reading"}
+NEEDS_DATA = dict.fromkeys(["criteria", "wide_priors", "lucky_guessing"], "act")
+NEEDS_DATA["reading_forms"] = "reading"
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in RESULTS.glob("*.csv")))
