@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from ..core.scoring.observed_score import ObservedScoreEquating
 from ..core.scoring.table import ScoreTable
 from ..core.scoring.true_score import TrueScoreEquating
 from ..core.uncertainty import have_covariances, in_runs, standard_errors
+from ..readers import form as public
 
 
 def true_score(
@@ -99,7 +100,7 @@ def observed_score(
     return found.table()
 
 
-def apply(link: Transformation, form: Form | None = None) -> Form:
+def apply(link: Transformation, form: Form | None = None) -> public.Form:
     """Put the new form, or another on its scale, on the old scale.
 
     Its population and its covariance follow it, and it gains the error of the constants.
@@ -107,7 +108,7 @@ def apply(link: Transformation, form: Form | None = None) -> Form:
     form = link.new if form is None else form
     require_forms(form=form)
     _require_new_scale(link, form)
-    return Transformation.apply(link, form)
+    return cast("public.Form", Transformation.apply(link, form))
 
 
 def _require_new_scale(link: Transformation, form: Form) -> None:

@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from ..core.errors import EquateError
-from ..core.forms import Form
 from ..readers.companions import companion_file, files_of
+from ..readers.form import Form
 from ..readers.parameters import read_form
 from ..readers.typed import split, typed_anchors
 from .parser import READING, SIDES

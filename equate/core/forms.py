@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import os
-from abc import abstractmethod
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -269,10 +267,6 @@ class Form(Result):
         sample = Sample(covariance, key, source in ("sample size", "known abilities"), source, n)
         return replace(self, samples=(Dependence(sample, np.arange(covariance.size)),))
 
-    @abstractmethod
-    def with_covariance(self, frame: pd.DataFrame) -> Self:
-        """Checking what users bring is the job of ``readers.form.Form``, the public class."""
-
     def with_sample(
         self,
         n: float | None = None,
@@ -312,12 +306,6 @@ class Form(Result):
     def rows(self) -> list[dict[str, Any]]:
         """The item table as dictionaries, without the empty cells."""
         return [self.item(id).to_row() for id in self.items]
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the form as JSON, which keeps the covariance, or as an item table."""
-        from ..readers.saving import save_form
-
-        save_form(self, path)
 
 
 def as_ids(items: Any) -> list[str]:

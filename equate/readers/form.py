@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -113,6 +114,12 @@ class Form(forms.Form):
         if self.left_out:
             facts["columns left out"] = listing(self.left_out, 30)
         return Summary(f"Form {self.name}", facts, self.columns(), digits=3)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the form as JSON, which keeps the covariance, or as an item table."""
+        from .saving import save_form
+
+        save_form(self, path)
 
     def with_covariance(self, frame: pd.DataFrame) -> Self:
         """The form with this covariance: a square DataFrame labelled ``item:parameter``."""

@@ -19,7 +19,10 @@ def noisy(form, seed):
     return form.with_parameters(form.parameters * np.where(slopes, factors, 1)).with_sample(n=1000)
 
 
-@pytest.mark.parametrize(("model", "items"), [("mixed", 131), ("3pl", 301), ("mcm", 3)])
+@pytest.mark.parametrize(
+    ("model", "items"),
+    [("mixed", 131), ("3pl", 301), ("mcm", 3), *(("grm", n) for n in range(1, 20))],
+)
 def test_a_distributions_derivatives_hold_in_the_far_tails(model, items):
     form, theta = simulated_form(model, items), np.linspace(-5, 5, 201)
     weights, rng = np.exp(-(theta**2) / 2), np.random.default_rng(0)

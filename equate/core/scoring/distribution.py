@@ -5,6 +5,7 @@ pairs, then pairs of pairs. A derivative in an item needs the distribution of al
 which comes from going back down that tree, and adding the other half at each step.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import reduce
 
@@ -12,12 +13,12 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..arrays import Array
-from ..blocks import Block
+from ..blocks import Block, in_pieces
 from ..forms import Form
 
 # An ability that gives a smaller share of a score's examinees is left out of its derivatives.
 _NEGLIGIBLE = 1e-8
-_ITEMS_AT_ONCE, _SCORES_AT_ONCE = 128, 60
+_ABILITIES_AT_ONCE, _SCORES_AT_ONCE = 128, 80
 
 
 def _add(first: Array, second: Array) -> Array:
@@ -56,30 +57,41 @@ class _Sum:
 
 
 class _Pairs:
-    """A block's items, added in pairs, all pairs at once."""
+    """A block's items, added in pairs, all pairs at once.
+
+    As in a tournament, some items get a bye in the first round, which leaves a power of two.
+    """
 
     def __init__(self, block: Block, theta: Array) -> None:
-        # Items on which everyone scores 0 make the number up to a power of two.
-        parts = np.zeros((block.top_score + 1, 2 ** (len(block) - 1).bit_length(), len(theta)))
-        parts[0] = 1
-        parts[:, : len(block)] = _by_score(block, block.curves(theta)[0])
-        self.block, self.levels = block, list[Array]()
-        while half := parts.shape[1] // 2:
-            self.levels.insert(0, parts)
-            parts = _add(parts[:, :half], parts[:, half:])
+        parts = _by_score(block, block.curves(theta)[0])
+        self.block, self.rounds = block, list[Array]()
+        while (count := parts.shape[1]) > 1:
+            self.rounds.insert(0, parts)
+            half = 2 ** (count - 1).bit_length() // 2
+            byes, most = 2 * half - count, block.top_score * math.ceil(len(block) / half)
+            sums = _add(parts[:, byes:half], parts[:, half:])[: most + 1]
+            if byes:
+                unpaired = np.zeros((len(sums), byes, len(theta)))
+                unpaired[: len(parts)] = parts[:, :byes]
+                sums = np.hstack([unpaired, sums])
+            parts = sums
         self.total = parts[:, 0]
 
     def without_each(self, rest: Array, at: Array) -> Array:
         """From the distribution without the block, to that without each: (items, at, scores)."""
-        rest = rest.T[None].copy()
-        for parts in self.levels:
-            others = parts[::-1, :, at].reshape(len(parts), 2, *rest.shape[:2])[:, ::-1]
-            shifted = sliding_window_view(rest, rest.shape[-1] - len(parts) + 1, axis=-1)
-            rest = np.empty((2, *rest.shape[:2], shifted.shape[-1]))
-            # As _add, but cut, for both halves of every part.
-            np.matmul(others.transpose(2, 3, 1, 0), shifted, out=rest.transpose(1, 2, 0, 3))
-            rest = rest.reshape(-1, *rest.shape[2:])
-        return rest[: len(self.block)]
+        # Each round cuts by its longest part. What that asks for below the first score is unused.
+        cut = sum(len(parts) - 1 for parts in self.rounds) + self.block.top_score
+        rest = np.vstack([np.zeros((cut + 1 - len(self.total), len(at))), rest]).T[None].copy()
+        for parts in self.rounds:
+            byes, scores = 2 * len(rest) - parts.shape[1], rest.shape[-1] - len(parts) + 1
+            shifted = sliding_window_view(rest, scores, axis=-1)
+            rest = np.empty((parts.shape[1], len(at), scores))
+            rest[:byes] = shifted[:byes, :, -1]
+            # As _add, but cut: each of a pair gains the other.
+            others = parts[::-1, byes:, at].reshape(len(parts), 2, -1, len(at))[:, ::-1]
+            paired = rest[byes:].reshape(2, -1, len(at), scores).transpose(1, 2, 0, 3)
+            np.matmul(others.transpose(2, 3, 1, 0), shifted[byes:], out=paired)
+        return rest
 
 
 def _by_score(block: Block, curves: Array) -> Array:
@@ -94,23 +106,15 @@ class ScoreDistribution:
     """The scores of examinees at ``theta`` with ``weights``, on some items of a form."""
 
     def __init__(self, form: Form, blocks: Sequence[Block], theta: Array, weights: Array) -> None:
-        # Abilities that are equal to rounding, as two groups' may be, are worked out once.
-        keys = ((theta - theta[0]) / (np.ptp(theta) or 1)).round(12)
-        _, first, self.places = np.unique(keys, return_index=True, return_inverse=True)
-        self.form, self.theta, self.weights = form, theta[first], weights
-        self.pieces = [
-            _Pairs(block.take(range(at, min(at + _ITEMS_AT_ONCE, len(block)))), self.theta)
-            for block in blocks
-            for at in range(0, len(block), _ITEMS_AT_ONCE)
-        ]
-        self.whole = _Sum([piece.total for piece in self.pieces] or [np.ones((1, len(first)))])
-        top = sum(block.top_score * len(block) for block in blocks)
-        self.conditional = self.whole.total[: top + 1, self.places]
+        self.form, self.theta, self.weights = form, theta, weights
+        self.pieces = [_Pairs(block, theta) for block in in_pieces(blocks, _ABILITIES_AT_ONCE)]
+        self.whole = _Sum([piece.total for piece in self.pieces] or [np.ones((1, len(theta)))])
+        self.conditional = self.whole.total
         self.frequencies = self.conditional @ weights
 
-    def _windows(self, weights: Array) -> Iterator[tuple[Array, slice]]:
+    def _windows(self) -> Iterator[tuple[Array, slice]]:
         """Abilities with a similar likeliest score, and all the scores that they lead to."""
-        joint = self.whole.total[: len(self.frequencies)] * weights
+        joint = self.conditional * self.weights
         matters = joint > _NEGLIGIBLE * self.frequencies[:, None]
         bands = joint.argmax(axis=0) // _SCORES_AT_ONCE
         for at in (np.flatnonzero(bands == band) for band in np.unique(bands)):
@@ -121,16 +125,13 @@ class ScoreDistribution:
         """In the form's parameters, along each row of ``theta_moves``, and in the weights."""
         in_parameters = np.zeros((len(self.form.parameters), len(self.frequencies)))
         in_theta = np.zeros((len(theta_moves), len(self.frequencies)))
-        weights = np.bincount(self.places, self.weights)
-        moves = np.array([np.bincount(self.places, row * self.weights) for row in theta_moves])
-        for at, scores in self._windows(weights):
-            theta = self.theta[at]
+        for at, scores in self._windows():
+            theta, moves = self.theta[at], theta_moves[:, None, None, at]
             rests = self.whole.without_each(np.ones((1, len(at))), 0, at, scores)
             for piece, others in zip(self.pieces, rests, strict=True):
                 block, rest = piece.block, piece.without_each(others, at)
-                along_theta = moves[:, None, None, at] * block.curves(theta, 1)[1]
-                changes = np.vstack([along_theta, weights[at] * block.gradient(theta)[1]])
-                changes = _by_score(block, changes).transpose(1, 2, 0, 3)
+                changes = np.vstack([moves * block.curves(theta, 1)[1], block.gradient(theta)[1]])
+                changes = (_by_score(block, changes) * self.weights[at]).transpose(1, 2, 0, 3)
                 top, end = block.top_score, rest.shape[-1]
                 # k points on the item leave k fewer to the rest.
                 parts = (dP @ rest[..., top - k : end - k] for k, dP in enumerate(changes))

@@ -30,6 +30,20 @@ class Grids(NamedTuple):
     old: Grid
 
 
+class _Distinct:
+    """The abilities that have weight. Those that are equal to rounding are worked out once."""
+
+    def __init__(self, theta: Array, weights: Array) -> None:
+        self.used = used = np.flatnonzero(weights)
+        keys = ((theta[used] - theta[0]) / np.ptp(theta)).round(12)
+        _, first, self.places = np.unique(keys, return_index=True, return_inverse=True)
+        self.first, self.weights = used[first], np.bincount(self.places, weights[used])
+        self.shares = weights[used] / self.weights[self.places]
+
+    def means(self, rows: Array) -> Array:
+        return np.array([np.bincount(self.places, row[self.used] * self.shares) for row in rows])
+
+
 class ObservedScoreEquating(Equating):
     name = "Observed-score"
     extrapolation_note = (
@@ -51,8 +65,9 @@ class ObservedScoreEquating(Equating):
         S, I = link.slope, link.intercept
         on_new = np.concatenate([new.points, Forward.ability(old.points, S, I)])
         on_old = np.concatenate([Backward.ability(new.points, S, I), old.points])
-        self.X = ScoreDistribution(link.new, self.new_blocks, on_new, weights)
-        self.Y = ScoreDistribution(link.old, self.old_blocks, on_old, weights)
+        self.points = points = _Distinct(on_old, weights)
+        self.X = ScoreDistribution(link.new, self.new_blocks, on_new[points.first], points.weights)
+        self.Y = ScoreDistribution(link.old, self.old_blocks, on_old[points.first], points.weights)
         self.match = Equipercentile(self.X.frequencies, self.Y.frequencies, self.metric.raw)
         self.equated, self.extrapolated = self.match.equated, self.match.beyond_data
         self.solved = np.ones(len(self.equated), dtype=bool)
@@ -109,11 +124,14 @@ class ObservedScoreEquating(Equating):
         rows = 6 if estimated and self.follows_populations else 2
 
         in_x, in_y = self.match.gradients()
-        x_items, x_theta, x_weights = (part @ in_x.T for part in self.X.derivatives(on_new[:rows]))
-        y_items, y_theta, y_weights = (part @ in_y.T for part in self.Y.derivatives(on_old[:rows]))
+        in_X = self.X.derivatives(self.points.means(on_new[:rows]))
+        x_items, x_theta, x_weights = (part @ in_x.T for part in in_X)
+        in_Y = self.Y.derivatives(self.points.means(on_old[:rows]))
+        y_items, y_theta, y_weights = (part @ in_y.T for part in in_Y)
         in_constants, in_new, in_old = np.split(x_theta + y_theta, [2, 4])
         if rows > 2:
-            in_weights = x_weights + y_weights
+            in_weights = np.zeros((on_new.shape[1], len(self.equated)))
+            in_weights[self.points.used] = (x_weights + y_weights)[self.points.places]
             x_items = np.vstack([x_items, in_new, self.shares[0] * in_weights[first]])
             y_items = np.vstack([y_items, in_old, self.shares[1] * in_weights[second]])
         return Derivatives(lambda run: [x_items.T[run], y_items.T[run]], in_constants.T)
