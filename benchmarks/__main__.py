@@ -96,7 +96,9 @@ def main():
         f"cores with Python {platform.python_version()} and numpy {np.__version__}."
     )
     print(setting)
-    for section in options.sections or [name for name in SECTIONS if name not in ON_REQUEST]:
+    sections = options.sections or [name for name in SECTIONS if name not in ON_REQUEST]
+    # The limits go first, because a new process inherits the peak memory of this one.
+    for section in sorted(sections, key=lambda name: name != "limits"):
         print(f"\n## {section.capitalize()}\n")
         lines, start = [], time.perf_counter()
         for line in table_lines(section, options.seed):
