@@ -29,7 +29,7 @@ def fitted(responses, *forms, **options):
 def default_and_normal(responses, form):
     """The form under the default, and under shape="normal", which seldom needs another fit."""
     fit = fitted(responses, form)
-    if min(fit.normality.values()) > 0.01:
+    if fit.form.population.shape is None and not fit.fit.undecided:
         return fit.form, fit.form
     return fit.form, fitted(responses, form, shape="normal").form
 

@@ -1,6 +1,7 @@
 import json
 import pickle
 import tracemalloc
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -83,7 +84,7 @@ def test_derivatives_match_finite_differences(model):
     codes[0, :5] = -1
     groups = {"first": np.arange(25), "second": np.arange(25, 40)}
     problem, vector, _ = set_up(design_of(form, codes, groups, None))
-    objective = Objective(problem, as_grid("normal:-5:5:21"), True)
+    objective = Objective(replace(problem, shifts_level=True), as_grid("normal:-5:5:21"), True)
     vector += np.random.default_rng(1).normal(0, 0.05, len(vector))
     point = objective(vector)
     slopes = finite_differences(

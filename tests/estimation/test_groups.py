@@ -9,7 +9,7 @@ from support import REFERENCE, assert_allclose
 
 import equate as eq
 from equate.cli import main
-from equate.estimation.calibration import normality
+from equate.estimation.calibration import fitting, guessing, normality
 from equate.examples import simulated_form, simulated_pair
 
 PATHS = {side: REFERENCE / f"2pl/{side}-responses.csv" for side in ("old", "new")}
@@ -196,28 +196,103 @@ def test_a_long_tail_counts_in_the_unit_of_the_scale(side):
     assert link.se_slope < 0.02
 
 
-def test_errors_allow_for_skew_that_guessing_hides_from_the_score_test(monkeypatch):
-    new, old = simulated_pair("3pl", 24)
-    rng = np.random.default_rng(4)
-    responses = eq.simulate(new, abilities=skewed(rng, 700), rng=rng)
-
-    def miss(fit):
-        table = eq.link(fit.form, to=old.with_sample(10**9)).true_score([13])
-        return abs(table.equated - eq.link(new, to=old).true_score([13]).equated) / table.se
-
-    fit = eq.calibrate(responses, "3pl")
-    assert fit.normality["responses"] < 0.001
-    assert "cannot tell a skewed population from lucky guessing" in str(fit)
-    assert miss(fit) < 2
-    monkeypatch.setattr(normality, "_SUSPECT_SKEW", np.inf)
-    assert miss(eq.calibrate(responses, "3pl")) > 3
+def with_guessing(level, items=24):
+    """3PL items whose values of c average about ``level``."""
+    rows = simulated_form("3pl", items).rows()
+    return eq.Form.from_rows([row | {"c": row["c"] * level / 0.18} for row in rows])
 
 
-def test_lucky_guessing_on_a_long_test_gets_no_free_shape_however_large_the_group():
-    rows = simulated_form("3pl", 60).rows()
-    truth = eq.Form.from_rows([row | {"c": row["c"] + 0.15} for row in rows])
-    fit = eq.calibrate(eq.simulate(truth, 10_000, rng=3), "3pl")
-    assert fit.normality["responses"] < 0.001
+def misses(form, truth, scores=(11, 14, 18)):
+    """How many standard errors these scores lie from themselves on the true form."""
+    table = eq.link(form, to=truth.with_sample(10**9)).true_score(scores)
+    return np.abs(table.equated - scores) / table.se
+
+
+def test_errors_allow_for_a_shape_that_is_in_doubt():
+    truth, rng = with_guessing(0.18), np.random.default_rng(2)
+    samples = [eq.simulate(truth, abilities=skewed(rng, 700), rng=rng) for _ in range(12)]
+    fits = [(eq.calibrate(sample, "3pl"), sample) for sample in samples]
+    in_doubt = [(fit, sample) for fit, sample in fits if "cannot tell a skewed" in str(fit)]
+    assert len(in_doubt) >= 3
+    ours = [misses(fit.form, truth) for fit, _ in in_doubt]
+    normal = [misses(eq.calibrate(s, "3pl", shape="normal").form, truth) for _, s in in_doubt]
+    assert np.mean(np.less(ours, 1.96)) > 0.8
+    assert np.mean(np.less(normal, 1.96)) < 0.5
+
+
+def test_estimating_the_level_removes_most_of_the_bias_where_nobody_guesses(monkeypatch):
+    """Some is left, since the priors pull so small a c upward in any group."""
+    truth, rng = with_guessing(0.05), np.random.default_rng(1)
+    samples = [eq.simulate(truth, abilities=skewed(rng, 4000), rng=rng) for _ in range(6)]
+    ours = [misses(eq.calibrate(s, "3pl").form, truth) for s in samples]
+    monkeypatch.setattr(guessing, "_SD_DOWN", 1e-3)
+    held = [misses(eq.calibrate(s, "3pl", shape="free").form, truth) for s in samples]
+    assert np.mean(ours) < np.mean(held) / 3
+
+
+@pytest.mark.parametrize("level", [0.1, 0.33])
+def test_a_free_shape_does_not_lean_on_the_priors_level_of_guessing(level):
+    truth, rng = with_guessing(level), np.random.default_rng(1)
+    samples = (eq.simulate(truth, abilities=skewed(rng, 4000), rng=rng) for _ in range(6))
+    forms = [eq.calibrate(sample, "3pl").form for sample in samples]
+    assert all(form.population.shape is not None for form in forms)
+    assert np.mean([misses(form, truth) for form in forms]) < 1.3
+
+
+def test_a_large_skewed_group_is_not_biased_by_a_stiff_spline():
+    truth, rng = with_guessing(0.18), np.random.default_rng(1)
+    samples = (eq.simulate(truth, abilities=skewed(rng, 30_000), rng=rng) for _ in range(4))
+    assert np.mean([misses(eq.calibrate(s, "3pl").form, truth) for s in samples]) < 1.3
+
+
+@pytest.mark.parametrize("seed", [9, 18, 55])
+def test_the_upper_tail_of_a_free_shape_stays_finite(seed):
+    rng = np.random.default_rng([79, seed])
+    rows = simulated_form("3pl", 24, rng=rng).rows()
+    truth = eq.Form.from_rows([row | {"c": row["c"] * 0.33 / 0.18} for row in rows])
+    responses = eq.simulate(truth, abilities=0.3 + 1.15 * skewed(rng, 2000), rng=rng)
+    form = eq.calibrate(responses, "3pl", shape="free").form
+    link = eq.link(form, to=truth.with_sample(10**9))
+    assert link.slope == pytest.approx(1.15, abs=2.5 * link.se_slope)
+
+
+@pytest.mark.parametrize("level", [0.03, 0.33])
+def test_no_level_of_guessing_gives_a_large_normal_group_a_free_shape(level):
+    truth = with_guessing(level, items=60)
+    fits = (eq.calibrate(eq.simulate(truth, 10_000, rng=seed), "3pl") for seed in range(3))
+    assert all(fit.form.population.shape is None for fit in fits)
+
+
+@pytest.mark.parametrize(("model", "n"), [("rasch", 25), ("2pl", 30), ("grm", 50)])
+def test_a_class_of_normal_examinees_stays_normal(model, n):
+    for seed in range(60):
+        responses = eq.simulate(simulated_form(model, 15, rng=seed), n, rng=seed)
+        fit = eq.calibrate(responses.loc[:, responses.nunique() > 1], model)
+        assert fit.form.population.shape is None
+
+
+def test_multiple_choice_errors_allow_for_the_tail_that_is_assumed(monkeypatch):
+    truth, rng = simulated_form("mcm", 24), np.random.default_rng(1)
+    responses = eq.simulate(truth, abilities=skewed(rng, 10_000), rng=rng)
+
+    def link():
+        form = eq.calibrate(responses, "mcm", key=[row["key"] for row in truth.rows()]).form
+        return eq.link(form, to=truth.with_sample(10**9))
+
+    ours = link()
+    assert ours.slope == pytest.approx(1, abs=2 * ours.se_slope)
+    monkeypatch.setattr(fitting, "_with_longer_tails", lambda *_: [])
+    assert link().se_slope < 0.95 * ours.se_slope
+
+
+def test_steep_multiple_choice_items_are_not_taken_for_skew(data_dir):
+    """The ACT's items suit the priors badly. In this sample a free shape gains about 30."""
+    rows = eq.datasets.act("mcm")[1].rows()[:30]
+    key = [max(range(1, 6), key=lambda k, row=row: row[f"a{k}"]) for row in rows]
+    truth = eq.Form.from_rows([row | {"key": k} for row, k in zip(rows, key, strict=True)])
+    responses = eq.simulate(truth, 3000, rng=np.random.default_rng([77, 402]))
+    fit = eq.calibrate(responses, "mcm", key=key)
+    assert fit.normality["responses"] < 1e-6
     assert fit.form.population.shape is None
 
 

@@ -12,7 +12,7 @@ from ...core.grids import as_grid
 from ...core.population import Population
 from .design import Design
 from .objective import Objective, Point, Problem
-from .populations import NORMAL_TERMS, Density, WorkingPopulation
+from .populations import Density, WorkingPopulation
 
 
 class Scale(NamedTuple):
@@ -32,10 +32,6 @@ def _moments(population: WorkingPopulation, density: Density, points: Array, siz
     return Scale(sd, mean, jacobian)
 
 
-def _has_shape(problem: Problem, population: WorkingPopulation) -> bool:
-    return bool(problem.free[population.index[NORMAL_TERMS:]].any())
-
-
 def scale_of(design: Design, problem: Problem, point: Point, points: Array) -> Scale:
     """The bank's scale, or the reference group's: mean 0, and SD 1 unless Rasch items set it."""
     size = len(point.vector)
@@ -44,7 +40,7 @@ def scale_of(design: Design, problem: Problem, point: Point, points: Array) -> S
         return Scale(group.sd, group.mean, np.zeros((2, size)))
     g = list(design.groups).index(design.to)
     sd, mean, (d_sd, d_mean) = 1.0, 0.0, np.zeros((2, size))
-    if _has_shape(problem, problem.populations[g]):
+    if problem.has_shape(problem.populations[g]):
         sd, mean, (d_sd, d_mean) = _moments(
             problem.populations[g], point.densities[g], points, size
         )
@@ -86,7 +82,7 @@ def _population(
         sd, mean, (d_sd, d_mean) = _moments(working, density, points, size)
     S, I, (d_S, d_I) = scale
     rows, shape = [mean * d_S + S * d_mean + d_I, sd * d_S + S * d_sd], None
-    if _has_shape(problem, working):
+    if problem.has_shape(working):
         z = (points - mean) / sd
         shape, in_weights = as_grid((z, density.weights)), np.zeros((len(z), size))
         in_weights[:, working.index] = (density.scores * density.weights).T

@@ -1,6 +1,7 @@
 """The stages of a fit, from the starting values to the estimates and their covariance."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from .design import Design
 from .estimates import Errors, Estimates, Rival, estimates
 from .likelihood import Report
 from .normality import Evidence, rejected, weigh_shapes
+from .objective import Point
 from .parameters import WorkingBlock
 from .search import FINE, ROUGH, Search, Settled
 
@@ -90,7 +92,7 @@ def _finished(search: Search, fit: Settled, tests: dict[str, Evidence]) -> Fit:
         fit.gradient_covariance[np.ix_(free, free)] if is_sandwich else None,
         fit.hessian[np.ix_(free, ~free)],
         search.in_bank[~free],
-        list(undecided.values()),
+        [*undecided.values(), *_with_longer_tails(search, point)],
     )
     places = [b.table.positions for b in blocks] + [b.table.positions for b in problem.anchors]
     return Fit(
@@ -103,6 +105,16 @@ def _finished(search: Search, fit: Settled, tests: dict[str, Evidence]) -> Fit:
         {name: test.p for name, test in tests.items()},
         tuple(undecided),
     )
+
+
+def _with_longer_tails(search: Search, point: Point) -> list[Rival]:
+    """The multiple-choice model has to assume where a free shape's upper tail ends."""
+    problem = search.problem
+    has_latent = any(len(block.gaps) for block in problem.blocks)
+    if not has_latent or not any(map(problem.has_shape, problem.populations)):
+        return []
+    longer = [replace(p, tails=(p.tails[0], p.tails[1] + 1)) for p in problem.populations]
+    return [Rival(0.5, *search.varied(point, populations=longer))]
 
 
 def _with_priors(blocks: list[WorkingBlock]) -> tuple[str, ...]:

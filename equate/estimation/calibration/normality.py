@@ -1,7 +1,7 @@
 """Test whether each group's abilities are normal.
 
 The evidence is what a free shape gains in penalised log-likelihood. A score test predicts that
-from the normal fit. Where guessing may hide it from that test, the free shape is fitted on trial.
+from the normal fit. Where that test may be misled, the free shape is fitted on trial.
 """
 
 import math
@@ -14,16 +14,17 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.errors import EquateError
 from .objective import Point
-from .populations import SPLINE_TERMS, skewness
+from .parameters import WorkingBlock
+from .populations import SPLINE_SD, SPLINE_TERMS, skewness
 from .search import ROUGH, Search, Settled
 
-# Twice this is the chi-squared of p = 0.001, on the spline's four degrees of freedom.
-SIGNIFICANT_GAIN = 9.23
+# Twice this is the chi-squared of p = 0.005, on the spline's six degrees of freedom.
+SIGNIFICANT_GAIN = 9.27
 # In standard errors. Guessing absorbs most of a right skew, so this much of it earns a trial.
-_SUSPECT_SKEW = 2.0
-# Guessing that is luckier than the priors expect looks like right skew, however large the sample.
-# So a free shape can gain this much an item in a normal group: for a c, or a latent category.
-_ASYMPTOTE_ALLOWANCE, _LATENT_ALLOWANCE = 0.2, 0.4
+_SUSPECT_SKEW = 1.0
+# A free shape gains in a normal group too, by relieving the priors of multiple-choice items. It can
+# win back about this share of their penalty, which is large where they suit the items badly.
+_RELIEF = 0.2
 
 
 class Trial(NamedTuple):
@@ -39,35 +40,47 @@ class Evidence(NamedTuple):
     """The part of a gain that could be due to the items' priors."""
     skew: float
     """The part of the score test that is due to right skew, in standard errors."""
+    has_guessing: bool
     trial: Trial | None = None
 
     @property
     def p(self) -> float:
-        return math.exp(-self.gain) * (1 + self.gain)
+        return math.exp(-self.gain) * (1 + self.gain + self.gain**2 / 2)
+
+    @property
+    def needed(self) -> float:
+        return SIGNIFICANT_GAIN + self.allowance
 
     @property
     def is_clear(self) -> bool:
-        return self.gain >= SIGNIFICANT_GAIN + self.allowance
+        return self.gain >= self.needed
 
     @property
     def weight(self) -> float:
-        """Of the free shape: from 0 where the gain is just significant, to 1 where it is clear."""
-        if self.is_clear or self.gain <= SIGNIFICANT_GAIN:
+        """Of the free shape. Where guessing can hide one, it starts at half the gain needed."""
+        if self.is_clear or not self.has_guessing:
             return float(self.is_clear)
-        return (self.gain - SIGNIFICANT_GAIN) / self.allowance
+        return max(2 * self.gain / self.needed - 1, 0)
+
+    @property
+    def needs_trial(self) -> bool:
+        """A small group can exaggerate the score test, and guessing can mislead it both ways."""
+        if self.has_guessing:
+            return self.weight > 0 or self.skew > _SUSPECT_SKEW
+        return self.needed <= self.gain < 2 * self.needed
 
 
 def weigh_shapes(search: Search, fit: Settled) -> dict[str, Evidence]:
     """For each group that is still normal."""
     # A prior that pulls the items looks like a shape, so the test allows for its own error.
-    covariance = fit.gradient_covariance + search.objective.prior_curvature(fit.point.vector)
+    covariance = fit.gradient_covariance + search.objective.prior_error(fit.point.vector)
     tests = {name: _score_test(search, fit, covariance, name) for name in search.normal_splines()}
-    if any(test.is_clear for test in tests.values()):
-        return tests
-    return {
-        name: _tried(search, fit, name, test) if test.weight or test.skew > _SUSPECT_SKEW else test
-        for name, test in tests.items()
-    }
+    for name, test in sorted(tests.items(), key=lambda entry: -entry[1].gain):
+        if test.needs_trial:
+            tests[name] = _tried(search, fit, name, test)
+        if tests[name].is_clear:
+            break
+    return tests
 
 
 def rejected(tests: Mapping[str, Evidence]) -> list[str]:
@@ -86,27 +99,31 @@ def _score_test(search: Search, fit: Settled, covariance: Array, group: str) -> 
     efficient[:, spline] = np.eye(SPLINE_TERMS)
     efficient[:, free] = -fit.hessian[np.ix_(spline, free)] @ fit.inverse
     gradient = efficient @ fit.point.gradient
-    # The small addition keeps a term that a short test cannot see from adding anything.
-    variance = efficient @ covariance @ efficient.T + np.eye(SPLINE_TERMS) / 100
+    # The spline's prior keeps a term that a short test or a small group cannot see from counting.
+    variance = efficient @ covariance @ efficient.T + np.eye(SPLINE_TERMS) / SPLINE_SD**2
     skew = skewness() @ gradient / np.sqrt(skewness() @ variance @ skewness())
     gain = gradient @ np.linalg.solve(variance, gradient) / 2
-    return Evidence(float(gain), _allowance(search, group), float(skew))
+    shares = _shares_with_priors(search, group)
+    penalty = sum(-share * b.log_prior(fit.point.vector)[0] for b, share in shares if len(b.gaps))
+    return Evidence(float(gain), _RELIEF * max(penalty, 0), float(skew), bool(shares))
 
 
-def _allowance(search: Search, group: str) -> float:
+def _shares_with_priors(search: Search, group: str) -> list[tuple[WorkingBlock, float]]:
+    """The blocks with priors of which the group took any items, and the share that it took."""
     taken = search.problem.groups[list(search.design.groups).index(group)].taken
-    return sum(
-        len(items) * (_LATENT_ALLOWANCE if len(block.gaps) else _ASYMPTOTE_ALLOWANCE)
+    return [
+        (block, len(items) / len(block.table))
         for block, items in zip(search.problem.blocks, taken, strict=False)
-        if search.objective.prior and block.layout.model.priors
-    )
+        if search.objective.prior and block.layout.model.priors and len(items)
+    ]
 
 
 def _tried(search: Search, fit: Settled, group: str, test: Evidence) -> Evidence:
-    trial = copy(search)
+    trial, normal = copy(search), fit.point
     try:
-        point = trial.refine(trial.free_shapes([group], fit.point), search.objective.prior, ROUGH)
+        point = trial.refine(trial.free_shapes([group], normal), search.objective.prior, ROUGH)
+        if search.objective.level.precisions.any():  # both fits get to choose their level
+            _, normal = search.varied(normal, shifts_level=True)
     except EquateError:  # responses that cannot determine a shape do not reject the normal
-        return test
-    gain = max(float(point.value - fit.point.value), 0)
-    return test._replace(gain=gain, trial=Trial(trial, point))
+        return test if test.gain >= 2 * test.needed else test._replace(gain=0.0)
+    return test._replace(gain=max(float(point.value - normal.value), 0), trial=Trial(trial, point))

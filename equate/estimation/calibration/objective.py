@@ -7,9 +7,10 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.grids import Grid
+from .guessing import guessing_level
 from .likelihood import GroupLikelihood, Report
 from .parameters import FixedBlock, WorkingBlock
-from .populations import Density, WorkingPopulation
+from .populations import NORMAL_TERMS, Density, WorkingPopulation
 
 # Rounding can leave a far tail of a curve at 0, or a hair below.
 _SMALLEST_PROBABILITY = 1e-20
@@ -26,6 +27,11 @@ class Problem:
     groups: list[GroupLikelihood]
     free: Array
     """Which entries of the vector are estimated. The others are held where they start."""
+    shifts_level: bool = False
+    """Whether the level of guessing is estimated."""
+
+    def has_shape(self, population: WorkingPopulation) -> bool:
+        return bool(self.free[population.index[NORMAL_TERMS:]].any())
 
 
 class Point(NamedTuple):
@@ -50,6 +56,7 @@ class Objective:
             b.pseudo_counts(prior)[..., None] * grid.weights for b in problem.blocks
         ]
         self.bases = [population.basis(grid.points) for population in problem.populations]
+        self.level = guessing_level(problem.blocks if prior else [], len(problem.free))
         self._anchors = [_logs_and_scores(*b.gradient(grid.points)) for b in problem.anchors]
 
     def _curves(self, vector: Array) -> list[tuple[Array, Array]] | None:
@@ -91,6 +98,9 @@ class Objective:
             np.add.at(gradient, block.index, np.einsum("pkjq,kjq->jp", scores, n) + prior_gradient)
             # A sum over observed counts stays right for a category that next to nobody chose.
             curvatures.append(_outer(scores, n) + prior_curvature)
+        if problem.shifts_level:
+            shift = self.level.shift(vector)
+            value, gradient = value + shift.value, gradient + shift.gradient
         value += log_likelihood
         return Point(vector, value, log_likelihood, gradient, curvatures, counts, densities)
 
@@ -126,15 +136,17 @@ class Objective:
             weights = (point.counts[b] + self.pseudo_counts[b]) * np.exp(-logs[b])
             known = point.curvatures[b] - self._second_derivatives(block, point.vector, weights)
             np.add.at(hessian, (block.index[:, :, None], block.index[:, None, :]), known)
+        if problem.shifts_level:
+            hessian += self.level.error(point.vector, is_shifted=True)
         return hessian, covariance
 
-    def prior_curvature(self, vector: Array) -> Array:
-        """The negative Hessian of the items' log priors."""
-        curvature = np.zeros((len(vector), len(vector)))
+    def prior_error(self, vector: Array) -> Array:
+        """The covariance of the priors' gradient, over the items that the priors expect."""
+        covariance = self.level.error(vector, self.problem.shifts_level)
         for block in self.problem.blocks if self.prior else ():
             places = block.index[:, :, None], block.index[:, None, :]
-            np.add.at(curvature, places, block.log_prior(vector)[2])
-        return curvature
+            np.add.at(covariance, places, block.log_prior(vector)[2])
+        return covariance
 
     def _second_derivatives(self, working: WorkingBlock, vector: Array, weights: Array) -> Array:
         """(items, free, free): a weighted sum of the second derivatives of P."""

@@ -1,6 +1,6 @@
 """Each group's distribution of ability, as weights on the grid.
 
-The log of a weight is linear in the group's parameters: two for a normal distribution, and four
+The log of a weight is linear in the group's parameters: two for a normal distribution, and six
 more for a natural cubic spline that bends it into another shape.
 """
 
@@ -13,13 +13,11 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.grids import as_grid
 
-_KNOTS = np.linspace(-2.5, 2.5, 7)
+_KNOTS = np.linspace(-2.5, 2.5, 9)
 NORMAL_TERMS, SPLINE_TERMS = 2, len(_KNOTS) - 3
 # The SD of a normal prior on each spline term, which holds the shape where there are no data.
-_SPLINE_SD = 0.5
-_PRECISION = np.repeat([0, _SPLINE_SD**-2], [NORMAL_TERMS, SPLINE_TERMS])
-# A tail that the responses cannot determine falls as a normal one does, from this many SDs on.
-TAIL = 3.5
+SPLINE_SD = 0.5
+_PRECISION = np.repeat([0, SPLINE_SD**-2], [NORMAL_TERMS, SPLINE_TERMS])
 # A tail that flattens out would hold a class of guessers and inflate the SD. So at these standard
 # scores the log density is penalised for any upward curvature.
 _CONCAVE_AT = np.outer([-1, 1], np.arange(1, 3.3, 0.25)).ravel()

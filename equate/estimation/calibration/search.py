@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Collection
+from copy import copy
 from dataclasses import replace
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -176,6 +177,13 @@ class Search:
             point = self.climb(vector, grid, prior, tolerance)
         return point
 
+    def varied(self, point: Point, **changes: Any) -> tuple[Objective, Point]:
+        """A rough fit with these changes to the problem. This search stays as it is."""
+        other = copy(self)
+        other.problem = replace(self.problem, **changes)
+        point = other.climb(point.vector, self.objective.grid, self.objective.prior, ROUGH)
+        return other.objective, point
+
     def settle(self, point: Point) -> Settled:
         """Finish by Newton's method, whose Hessian also tells a maximum from a saddle."""
         free = self.problem.free
@@ -213,7 +221,7 @@ class Search:
         for name in groups:
             free[splines[name]] = True
         grid, prior = self.grid(point.vector, point, coarse=True), self.objective.prior
-        self.problem = replace(self.problem, free=free)
+        self.problem = replace(self.problem, free=free, shifts_level=True)
         return self.climb(point.vector, grid, prior, ROUGH)
 
 

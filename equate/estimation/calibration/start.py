@@ -11,8 +11,11 @@ from .design import Design
 from .likelihood import GroupLikelihood
 from .objective import Problem
 from .parameters import FixedBlock, WorkingBlock, working_blocks
-from .populations import NORMAL_TERMS, SPLINE_TERMS, TAIL, WorkingPopulation
+from .populations import NORMAL_TERMS, SPLINE_TERMS, WorkingPopulation
 from .priors import priors_of
+
+# A tail that the responses cannot determine falls as a normal one does, from this many SDs on.
+_HIDDEN_TAIL, _KEYED_TAIL, _FAR_TAIL = 3.5, 4.0, 10.0
 
 
 class SetUp(NamedTuple):
@@ -62,11 +65,11 @@ def set_up(design: Design) -> SetUp:
 
 
 def _tails(form: Form) -> tuple[float, float]:
-    """Guessing hides the lower tail. The multiple-choice priors shrink every slope, and either
-    tail would grow to let them."""
+    """Guessing hides the lower tail. Priors shrink every slope, the multiple-choice ones most, and
+    the upper tail would grow to let them."""
     with_guessing = [block.model for block in form.blocks if priors_of(block.model)]
-    upper = TAIL if any(model.keyed for model in with_guessing) else np.inf
-    return -TAIL if with_guessing else -np.inf, upper
+    is_keyed = any(model.keyed for model in with_guessing)
+    return -_HIDDEN_TAIL if with_guessing else -_FAR_TAIL, _KEYED_TAIL if is_keyed else _FAR_TAIL
 
 
 def _parts(form: Form, chosen: Array) -> list[Block]:
