@@ -176,7 +176,7 @@ print(checked.notes[-1])
 # Solution
 @checked_answer
 def worked_solution_1():
-    """Yes. It has S = 1.13 (SE 0.09) and I = 0.26 (SE 0.04)."""
+    """Yes. It has S = 1.14 (SE 0.06) and I = 0.27 (SE 0.04)."""
     new_3pl = eq.calibrate(new_sheets, model="3pl", key=new_key, progress=False).form
     old_3pl = eq.calibrate(old_sheets, model="3pl", key=old_key, progress=False).form
     scored = eq.link(new_3pl, to=old_3pl)
