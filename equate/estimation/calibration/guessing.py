@@ -19,7 +19,7 @@ _SD_DOWN, _SD_UP = 0.5, 0.2
 class Shift(NamedTuple):
     """The best shift for some asymptotes, and what it changes in their log prior."""
 
-    value: float
+    gain: float
     gradient: Array
     precision: float
     """Of the shift, given the asymptotes."""

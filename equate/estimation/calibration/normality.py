@@ -56,6 +56,10 @@ class Evidence(NamedTuple):
         return self.gain >= self.needed
 
     @property
+    def is_overwhelming(self) -> bool:
+        return self.gain >= 2 * self.needed
+
+    @property
     def weight(self) -> float:
         """Of the free shape. Where guessing can hide one, it starts at half the gain needed."""
         if self.is_clear or not self.has_guessing:
@@ -67,7 +71,7 @@ class Evidence(NamedTuple):
         """A small group can exaggerate the score test, and guessing can mislead it both ways."""
         if self.has_guessing:
             return self.weight > 0 or self.skew > _SUSPECT_SKEW
-        return self.needed <= self.gain < 2 * self.needed
+        return self.is_clear and not self.is_overwhelming
 
 
 def weigh_shapes(search: Search, fit: Settled) -> dict[str, Evidence]:
@@ -125,5 +129,5 @@ def _tried(search: Search, fit: Settled, group: str, test: Evidence) -> Evidence
         if search.objective.level.precisions.any():  # both fits get to choose their level
             _, normal = search.varied(normal, shifts_level=True)
     except EquateError:  # responses that cannot determine a shape do not reject the normal
-        return test if test.gain >= 2 * test.needed else test._replace(gain=0.0)
+        return test if test.is_overwhelming else test._replace(gain=0.0)
     return test._replace(gain=max(float(point.value - normal.value), 0), trial=Trial(trial, point))

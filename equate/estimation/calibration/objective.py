@@ -100,7 +100,7 @@ class Objective:
             curvatures.append(_outer(scores, n) + prior_curvature)
         if problem.shifts_level:
             shift = self.level.shift(vector)
-            value, gradient = value + shift.value, gradient + shift.gradient
+            value, gradient = value + shift.gain, gradient + shift.gradient
         value += log_likelihood
         return Point(vector, value, log_likelihood, gradient, curvatures, counts, densities)
 
